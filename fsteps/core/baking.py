@@ -1,0 +1,110 @@
+"""Bake: walking back from the wanted columns to the least work that gives them."""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from fsteps.core.columns import Kind, Name
+from fsteps.core.frames import check_labels, new_table, to_frame
+from fsteps.core.schema import OUTCOME, PREDICTOR
+from fsteps.core.step import Fitted
+from fsteps.core.training import Trained
+from fsteps.runtime.arrays import Array
+from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The raw columns to read, the narrowed steps to run, and the columns to return."""
+
+    kinds: dict[Name, Kind]
+    dtypes: dict[Name, Any]
+    steps: list[Fitted]
+    outputs: list[Name]
+    input_labels: pd.Index
+    output_labels: pd.Index
+
+    @property
+    def inputs(self) -> list[Name]:
+        return list(self.kinds)
+
+    def check(self, labels: Any) -> None:
+        """Refuse data whose `labels` lack a needed column."""
+        if missing := [name for name in self.kinds if name not in labels]:
+            hint = suggestion(missing[0], set(labels).difference(self.kinds))
+            raise FstepsError(
+                f"The new data lacks columns that the recipe needs: {listing(missing, None)}.{hint}"
+            )
+
+    def run(self, frame: pd.DataFrame) -> pd.DataFrame:
+        check_labels(frame, self.kinds)
+        if not frame.columns.equals(self.input_labels):
+            positions = frame.columns.get_indexer_for(self.input_labels)
+            if (positions < 0).any():
+                self.check(frame.columns)
+            frame = frame.take(positions, axis=1)
+        table = new_table(frame, self.kinds, self.dtypes)
+        for step in self.steps:
+            with blame(f"Step {step.id!r}"):
+                table = step.bake(table)
+        return to_frame(table, self.outputs, self.output_labels)
+
+
+def make_plan(
+    trained: Trained,
+    wanted: Sequence[Name],
+    absent: Set[Name],
+    insist: Set[Name],
+    row_steps: bool = True,
+) -> Plan:
+    """Plan for new data that lacks the raw non-predictors `absent`.
+
+    What depends on those is left out, unless it is a predictor or among `insist`.
+    """
+    active = [
+        step
+        for step in trained.steps
+        if not step.step.skip and (row_steps or not step.step.changes_rows)
+    ]
+    lost = set(absent)
+    lost_outcomes = {name for name in absent if trained.inputs.roles[name] == OUTCOME}
+    steps = []
+    for step in active:
+        steps.append(step.without(lost_outcomes) if step.step.changes_rows else step)
+        lost, lost_outcomes = step.carry(lost), step.carry(lost_outcomes)
+    roles = trained.outputs.roles
+    outputs = [n for n in wanted if n not in lost or roles[n] == PREDICTOR or n in insist]
+    outputs = outputs or list(wanted)
+
+    needed, read = set(outputs), set[Name]()
+    work: list[Fitted] = []
+    for step in reversed(steps):
+        if step.step.changes_rows or not needed.isdisjoint(step.writes):
+            step = step.narrowed(needed)
+            needed.difference_update(step.writes)
+            needed.update(step.reads)
+            read.update(step.reads)
+            work.insert(0, step)
+
+    kinds = {name: kind for name, kind in trained.inputs.kinds.items() if name in needed}
+    # A column that only passes through, such as an id, may be of any type.
+    dtypes = {
+        name: trained.dtypes[name]
+        for name in kinds
+        if name in read or trained.inputs.roles[name] in (PREDICTOR, OUTCOME)
+    }
+    kinds.update(dict.fromkeys(kinds.keys() - dtypes.keys(), "other"))
+    return Plan(kinds, dtypes, work, outputs, pd.Index(list(kinds)), pd.Index(outputs))
+
+
+def invert(trained: Trained, outcome: Name, values: Array) -> Array:
+    """Undo every step that wrote the outcome, skipped ones too: models learn from those rows."""
+    for step in reversed(trained.steps):
+        if outcome in step.renames.values():
+            outcome = next(old for old, new in step.renames.items() if new == outcome)
+        elif outcome in step.writes:
+            with blame(f"Step {step.id!r}"):
+                values = step.invert(outcome, values)
+    return values

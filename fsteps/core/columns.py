@@ -1,0 +1,150 @@
+"""The kinds of column, and how nominal ones are held between steps."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from fsteps.runtime.arrays import Bools, Ints
+from fsteps.runtime.errors import listing, warn
+
+Name = Hashable
+Kind = Literal["numeric", "nominal", "datetime", "other"]
+Column = Any
+"""A NumPy array, a pandas extension array or a `Nominal`."""
+
+
+def name_order(names: list[Any]) -> list[int]:
+    """The positions that sort names or levels; mixed types sort by their text."""
+    try:
+        return sorted(range(len(names)), key=names.__getitem__)
+    except TypeError:
+        return sorted(range(len(names)), key=lambda i: (str(names[i]), type(names[i]).__name__))
+
+
+def _plain(value: Any) -> Any:
+    """Make 1, 1.0 and NumPy's 1 the same level."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+@dataclass(frozen=True)
+class Levels:
+    """The values that a nominal column can take."""
+
+    values: tuple[Any, ...]
+    ordered: bool = False
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def positions(self) -> dict[Any, int]:
+        # A level also answers to its text: a trip through CSV turns "1" into 1, and back.
+        by_text = {str(value): code for code, value in enumerate(self.values)}
+        return by_text | {value: code for code, value in enumerate(self.values)}
+
+    def find(self, value: Any) -> int | None:
+        code = self.positions.get(value)
+        return self.positions.get(str(_plain(value))) if code is None else code
+
+    @cached_property
+    def dtype(self) -> pd.CategoricalDtype:
+        return pd.CategoricalDtype(list(self.values), self.ordered)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Nominal:
+    """A nominal column as codes: -1 is missing, and codes past the levels point into `unseen`.
+
+    Unseen values travel along so that a later `step_novel` or `step_other` can still place them.
+    """
+
+    codes: Ints
+    levels: Levels
+    unseen: tuple[Any, ...] = ()
+
+    @classmethod
+    def of(cls, column: Column, levels: Levels | None = None) -> "Nominal":
+        """Code a column by `levels`, or else by its declared levels or its sorted values."""
+        if isinstance(column, Nominal):
+            if levels is None or column.levels is levels:
+                return column
+            return cls._matched(column.codes, column.levels.values + column.unseen, levels)
+        if isinstance(column, pd.Categorical):
+            codes, values = column.codes, column.categories.tolist()
+            if levels is None:
+                levels = Levels(tuple(map(_plain, values)), bool(column.ordered))
+        else:
+            codes, values = _factorize(column)
+            if levels is None:
+                levels = Levels(tuple(_plain(values[i]) for i in name_order(values)))
+        return cls._matched(codes, values, levels)
+
+    @classmethod
+    def _matched(cls, codes: Ints, values: Iterable[Any], levels: Levels) -> "Nominal":
+        unseen: list[Any] = []
+        targets = []
+        for value in values:
+            code = levels.find(value)
+            if code is None:
+                code = len(levels) + len(unseen)
+                unseen.append(_plain(value))
+            targets.append(code)
+        return cls(_translated(codes, targets), levels, tuple(unseen))
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Any) -> "Nominal":
+        return Nominal(self.codes[rows], self.levels, self.unseen)
+
+    def counts(self) -> Ints:
+        """How many rows have each level."""
+        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1 : len(self.levels) + 1]
+
+    def filled(self, missing: Any) -> "Nominal":
+        """Put the code or codes `missing` where there is no value."""
+        return Nominal(np.where(self.codes < 0, missing, self.codes), self.levels, self.unseen)
+
+    def recoded(self, levels: Levels, rest: int) -> "Nominal":
+        """Code by `levels`, with the code `rest` for every value that is not among them."""
+        found = map(levels.find, self.levels.values + self.unseen)
+        return Nominal(_translated(self.codes, [rest if c is None else c for c in found]), levels)
+
+    def trained_codes(self, name: Name) -> Ints:
+        """The codes with unseen values made missing, and a warning if there are any."""
+        if not self.unseen:
+            return self.codes
+        is_unseen = self.codes >= len(self.levels)
+        if present := np.unique(self.codes[is_unseen] - len(self.levels)).tolist():
+            warn(
+                f"Column {name!r} has levels that were not seen in training: "
+                f"{listing(self.unseen[code] for code in present)}. They become missing values; "
+                "add step_novel earlier in the recipe to give them a level."
+            )
+        return np.where(is_unseen, -1, self.codes)
+
+    def with_unseen_as_levels(self) -> "Nominal":
+        if not self.unseen:
+            return self
+        return Nominal(self.codes, Levels(self.levels.values + self.unseen, self.levels.ordered))
+
+
+def _factorize(column: Column) -> tuple[Ints, list[Any]]:
+    codes, values = pd.factorize(column)
+    return codes, values.tolist()
+
+
+def _translated(codes: Ints, targets: list[int]) -> Ints:
+    # Code -1 reads the last entry, and so stays missing.
+    return np.array([*targets, -1], dtype=np.int32).take(codes)
+
+
+def is_missing(column: Column) -> Bools:
+    missing: Bools = column.codes < 0 if isinstance(column, Nominal) else pd.isna(column)
+    return missing

@@ -1,0 +1,89 @@
+"""What kind of column a pandas dtype holds, and new columns made to match the trained ones."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsteps.core.columns import Column, Kind, Levels, Name, Nominal
+from fsteps.runtime.errors import FstepsError
+
+_BY_CODE: dict[str, Kind] = {
+    "i": "numeric", "u": "numeric", "f": "numeric", "b": "nominal", "U": "nominal", "M": "datetime",
+}  # fmt: skip
+_BY_CONTENTS: dict[str, Kind] = {
+    **dict.fromkeys(["integer", "floating", "mixed-integer-float", "decimal"], "numeric"),
+    **dict.fromkeys(["string", "boolean", "mixed-integer", "empty"], "nominal"),
+    **dict.fromkeys(["date", "datetime", "datetime64"], "datetime"),
+}
+
+
+def kind_of_dtype(dtype: Any) -> Kind | None:
+    """None where only the values can tell."""
+    if isinstance(dtype, pd.CategoricalDtype | pd.StringDtype):
+        return "nominal"
+    return None if dtype.kind == "O" else _BY_CODE.get(dtype.kind, "other")
+
+
+def typed(column: Column) -> tuple[Column, Kind]:
+    """A column's kind. Numbers and dates held as Python objects become proper arrays."""
+    if kind := kind_of_dtype(column.dtype):
+        return column, kind
+    objects = np.asarray(column, dtype=object)
+    contents = pd.api.types.infer_dtype(objects)
+    if contents not in ("string", "boolean"):
+        objects = np.where(pd.isna(objects), np.array(None), objects)
+        contents = pd.api.types.infer_dtype(objects)
+    kind = _BY_CONTENTS.get(contents, "other")
+    if contents == "mixed" and all(map(pd.api.types.is_scalar, objects)):
+        kind = "nominal"
+    if kind == "numeric":
+        return objects.astype(np.float64), kind
+    if kind == "datetime":
+        zones = {getattr(value, "tzinfo", None) for value in objects} - {None}
+        return pd.to_datetime(objects, utc=len(zones) > 1).array, kind
+    return column, kind
+
+
+def conformed(name: Name, column: Column, kind: Kind, trained: Any) -> Column:
+    """Check a new column against its trained kind and dtype, and mend what differs harmlessly."""
+    declared = kind_of_dtype(column.dtype)
+    if isinstance(trained, pd.CategoricalDtype):
+        return _with_categories(column, trained)
+    if declared == kind or kind == "other" or (kind == "nominal" and column.dtype == trained):
+        return column
+    missing = pd.isna(column)
+    if missing.all():
+        return _all_missing(len(column), kind, trained)
+    if kind == "nominal":
+        is_text = (
+            isinstance(trained, pd.StringDtype) and pd.api.types.infer_dtype(column) == "string"
+        )
+        return pd.array(column, dtype=trained) if is_text else column
+    column, found = typed(np.asarray(column, dtype=object))
+    if found == kind:
+        return column
+    values = np.asarray(column, dtype=object)[~missing]
+    as_numbers = pd.to_numeric(values.astype(str), errors="coerce")
+    example = values[np.argmax(pd.isna(as_numbers))]
+    convert = "pd.to_numeric" if kind == "numeric" else "pd.to_datetime"
+    raise FstepsError(
+        f"Column {name!r} was {kind} in training, but now holds {example!r} "
+        f"({type(example).__name__}). Convert it first, with {convert}."
+    )
+
+
+def _with_categories(column: Column, trained: pd.CategoricalDtype) -> Column:
+    """Give a column the trained categories, unless that would lose values."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return column
+    coded = Nominal.of(column, Levels(tuple(trained.categories.tolist())))
+    return column if coded.unseen else pd.Categorical.from_codes(coded.codes, dtype=trained)
+
+
+def _all_missing(n_rows: int, kind: Kind, trained: Any) -> Column:
+    if not isinstance(trained, np.dtype):
+        return pd.array([None] * n_rows, dtype=trained)
+    if n_rows and trained.kind in "iub":  # These cannot hold a missing value.
+        trained = np.dtype(np.float64 if kind == "numeric" else object)
+    return np.full(n_rows, None).astype(trained)

@@ -1,0 +1,54 @@
+"""What selectors see of a table: each column's kind, role and descent."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from fsteps.core.columns import Kind, Name
+from fsteps.runtime.errors import FstepsError, suggestion
+
+if TYPE_CHECKING:
+    from fsteps.core.step import Fitted
+
+PREDICTOR, OUTCOME = "predictor", "outcome"
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    kinds: dict[Name, Kind]
+    roles: dict[Name, str]
+    history: tuple["Fitted", ...] = ()
+
+    def with_role(self, role: str) -> list[Name]:
+        return [name for name, its_role in self.roles.items() if its_role == role]
+
+    def removed_by(self, name: Name) -> "Fitted | None":
+        """The step that took `name` out of the table, if one did."""
+        if name in self.kinds:
+            return None
+        return next((step for step in reversed(self.history) if name in step.removes), None)
+
+    def require(self, name: Name) -> None:
+        if name in self.kinds:
+            return
+        if remover := self.removed_by(name):
+            raise FstepsError(
+                f"column {name!r} was removed by the earlier step {remover.id!r}. Move this step "
+                f"before that one, or use derived_from({name!r}) or any_of({name!r})."
+            )
+        raise FstepsError(f"there is no column {name!r}.{suggestion(name, self.kinds)}")
+
+    def derived_from(self, sources: Iterable[Name]) -> set[Name]:
+        """The columns that are one of `sources`, or were computed from one."""
+        sources = set(sources)
+        found = set(sources)
+        for step in self.history:
+            found = step.carry(found) | sources.intersection(step.writes)
+        return found
+
+    def after(self, step: "Fitted", kinds: dict[Name, Kind]) -> "Schema":
+        roles = self.roles
+        if step.removes or len(kinds) != len(roles):
+            known = roles | {new: roles[old] for old, new in step.renames.items()}
+            roles = {name: known.get(name, PREDICTOR) for name in kinds}
+        return Schema(kinds, roles, (*self.history, step))

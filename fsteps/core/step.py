@@ -1,0 +1,312 @@
+"""The step contract: a `Step` is a declaration, and prep turns it into a `Fitted`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import MISSING, dataclass, field, fields, replace
+from functools import cache
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast, dataclass_transform, get_type_hints
+
+import numpy as np
+import pandas as pd
+
+from fsteps.core.arguments import ColumnChoice, Label, checked
+from fsteps.core.columns import Kind, Name
+from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
+from fsteps.core.selectors import any_of, flatten, resolve
+from fsteps.core.table import Table
+from fsteps.core.task import Task
+from fsteps.runtime.arrays import Array
+from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
+from fsteps.runtime.workers import Workers
+
+STEPS: dict[str, type["Step"]] = {}
+"""Every step by its name, in order of declaration."""
+FITTED: dict[str, type["Fitted"]] = {}
+
+TidyColumns = Mapping[str, Any]
+AnyStep = TypeVar("AnyStep", bound="Step")
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a step may know at prep besides the table."""
+
+    schema: Schema
+    task: Task | None
+    workers: Workers
+    previous: "Fitted | None" = None
+    """This step's last fit on the same table, when it is being revised."""
+
+    def outcome(self, named: Label | None) -> Name:
+        """The outcome that a step names, or else the recipe's only one."""
+        outcomes = self.schema.with_role(OUTCOME)
+        if named is not None:
+            self.schema.require(named)
+            if self.schema.roles[named] == PREDICTOR:
+                raise FstepsError(
+                    f"outcome={named!r} names a predictor. Make it the recipe's outcome, "
+                    f'as in recipe("{named} ~ .", data).'
+                )
+            return named
+        if not outcomes:
+            raise FstepsError(
+                'it needs an outcome. Give the recipe one, as in recipe("y ~ .", data).'
+            )
+        if len(outcomes) > 1:
+            raise FstepsError(f"the outcomes are {listing(outcomes)}. Choose one with outcome=.")
+        return outcomes[0]
+
+
+@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
+class _Frozen:
+    """Makes each subclass a frozen, keyword-only dataclass."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True, repr=False, eq=False)(cls)
+
+
+def _register(registry: dict[str, Any], key: str, cls: type) -> None:
+    # A user may redefine their own step, as in a notebook, but not one of ours.
+    if key in registry and registry[key].__module__.startswith("fsteps."):
+        raise FstepsError(f"The name {key!r} belongs to fsteps. Give yours another.")
+    registry[key] = cls
+
+
+class Step(_Frozen):
+    """A step's settings. Subclass it with a `name` and a `title`, and annotate its arguments.
+
+    The engine checks the arguments, resolves `columns`, checks their kinds against `accepts`,
+    applies `skip` and names the step in errors.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    accepts: ClassVar[tuple[Kind, ...]] = ("numeric", "nominal", "datetime", "other")
+    takes_columns: ClassVar[Literal["required", "optional", "none"]] = "required"
+    # The argument, such as a function, that may stand among the columns instead of being named.
+    leading: ClassVar[str | None] = None
+    # The argument that gathers any further keywords, as in step_mutate(bmi=...).
+    collects: ClassVar[str | None] = None
+    changes_rows: ClassVar[bool] = False
+    # Whether to keep the table that the step received, so that revising it is quick.
+    often_revised: ClassVar[bool] = False
+
+    columns: ColumnChoice = ()
+    skip: bool = False
+    id: str | None = None
+
+    def __init_subclass__(cls, name: str | None = None, title: str | None = None) -> None:
+        super().__init_subclass__()
+        if name:
+            cls.name, cls.title = name, title or name
+            _register(STEPS, name, cls)
+
+    def __post_init__(self) -> None:
+        with blame(f"step_{self.name}"):
+            columns_given = not isinstance(self.columns, tuple) or bool(self.columns)
+            if self.leading and getattr(self, self.leading) is None:
+                self._take_leading_argument(self.leading)
+                columns_given = bool(self.columns)
+            if self.takes_columns == "required" and not columns_given:
+                raise FstepsError("say which columns it is for, by name or with a selector.")
+            for argument, annotation in _annotations(type(self)).items():
+                value = checked(argument, getattr(self, argument), annotation)
+                object.__setattr__(self, argument, value)
+            if (
+                columns_given and not self.columns
+            ):  # An empty list chooses nothing, not the default.
+                object.__setattr__(self, "columns", (any_of(),))
+            if self.takes_columns == "none" and self.columns:
+                raise FstepsError(
+                    f"it takes no columns by position, but got {listing(self.terms())}."
+                )
+            if self.id is not None and (not self.id or "__" in self.id):
+                raise FstepsError(f"id must be text without a double underscore, not {self.id!r}.")
+            self.check()
+
+    def _take_leading_argument(self, argument: str) -> None:
+        terms = list(cast(tuple[Any, ...], self.columns))
+        for position, term in enumerate(terms):
+            if callable(term) or hasattr(term, "get_params") or isinstance(term, Mapping):
+                object.__setattr__(self, argument, terms.pop(position))
+                object.__setattr__(self, "columns", tuple(terms))
+                return
+
+    def check(self) -> None:
+        """Refuse combinations of arguments that annotations cannot express."""
+
+    def check_standalone(self) -> None:
+        """Refuse settings that would do inside another step, but not in a recipe."""
+
+    def choose(self, schema: Schema) -> list[Name]:
+        """The columns to work on."""
+        return resolve(self.columns, schema)
+
+    def prep(self, table: Table, columns: list[Name], context: Context) -> "Fitted":
+        """Learn from the training table."""
+        raise NotImplementedError
+
+    def placed_after(self, earlier: Sequence["Step"]) -> Self:
+        """The step as it will run, for the rare one that depends on those before it."""
+        return self
+
+    def settings(self) -> dict[str, Any]:
+        return {argument: getattr(self, argument) for argument in _annotations(type(self))}
+
+    def parameters(self) -> dict[str, Any]:
+        """What `updated` can change, with the present values."""
+        return self.settings()
+
+    def updated(self, **changes: Any) -> Self:
+        known = self.parameters()
+        for argument in changes:
+            if argument not in known:
+                advice = suggestion(argument, known) or f" It takes {listing(known, None)}."
+                raise FstepsError(f"Step {self.id!r} has no argument {argument!r}.{advice}")
+        nested = {name: changes.pop(name) for name in list(changes) if "__" in name}
+        step = replace(self, **changes)
+        return replace(step, **step.nested_changes(nested)) if nested else step
+
+    def nested_changes(self, changes: dict[str, Any]) -> dict[str, Any]:
+        """New arguments that carry out changes named `<part>__<argument>`."""
+        raise NotImplementedError
+
+    def terms(self) -> list[str]:
+        return [term if isinstance(term, str) else repr(term) for term in flatten(self.columns)]
+
+    def describe(self) -> str:
+        """The step's line in a printed recipe, before prep."""
+        return self.line(self.terms())
+
+    def line(self, names: Sequence[Name], most: int = 4) -> str:
+        shown = ", ".join(map(str, names[:most])) or "<none>"
+        return f"{self.title}: {shown}" + (
+            f" and {len(names) - most} more" if len(names) > most else ""
+        )
+
+    def tidy(self) -> TidyColumns:
+        terms = self.terms()
+        return {"terms": terms, "value": np.full(len(terms), np.nan)}
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.settings() == other.settings()
+
+    def __repr__(self) -> str:
+        shown = [repr(term) for term in flatten(self.columns)]
+        for spec in fields(self):
+            value = getattr(self, spec.name)
+            is_default = spec.default is not MISSING and value == spec.default
+            if (
+                spec.name != "columns"
+                and not is_default
+                and (spec.name, value) != ("id", self.name)
+            ):
+                shown.append(f"{spec.name}={value!r}")
+        return f"step_{self.name}({', '.join(shown)})"
+
+
+def _declared_arguments(cls: type[Step]) -> dict[str, Any]:
+    hints = get_type_hints(cls, include_extras=True)
+    return {spec.name: hints[spec.name] for spec in fields(cls)}
+
+
+_annotations: Callable[[type[Step]], dict[str, Any]] = cache(_declared_arguments)
+
+
+def with_ids(steps: Sequence[AnyStep], taken: Iterable[str | None] = ()) -> tuple[AnyStep, ...]:
+    """Give each step without an id its name, or else name_2, name_3 and so on."""
+    used = set(taken)
+    for step in steps:
+        if step.id is not None and step.id in used:
+            raise FstepsError(f"Two steps have the id {step.id!r}. Give one of them another.")
+        used.add(step.id)
+    named = []
+    for step in steps:
+        if step.id is None:
+            options = (f"{step.name}_{n}" if n > 1 else step.name for n in range(1, len(used) + 2))
+            step = replace(step, id=next(option for option in options if option not in used))
+            used.add(step.id)
+        named.append(step)
+    return tuple(named)
+
+
+class Fitted(_Frozen):
+    """What a step learned, as plain data, and a record of what it reads and writes.
+
+    That record gives `required_columns`, `derived_from` and the guard against leaks.
+    """
+
+    step: Any
+    columns: list[Name]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        _register(FITTED, cls.__name__, cls)
+
+    @property
+    def id(self) -> str:
+        return str(self.step.id)
+
+    @property
+    def reads(self) -> Sequence[Name]:
+        return ()
+
+    @property
+    def writes(self) -> Sequence[Name]:
+        return ()
+
+    @property
+    def creates(self) -> Sequence[Name]:
+        """The written columns that are new rather than replacements."""
+        return ()
+
+    @property
+    def removes(self) -> Sequence[Name]:
+        return ()
+
+    @property
+    def renames(self) -> Mapping[Name, Name]:
+        return {}
+
+    def descendants(self, sources: Set[Name]) -> Iterable[Name]:
+        """The written columns that are computed from any of `sources`."""
+        return () if sources.isdisjoint(self.reads) else self.writes
+
+    def carry(self, sources: Set[Name]) -> set[Name]:
+        """The columns after this step that are, or come from, any of `sources` before it."""
+        if not sources:
+            return set()
+        return set(sources).difference(self.removes, self.writes).union(self.descendants(sources))
+
+    def narrowed(self, wanted: Set[Name]) -> Self:
+        """A copy that does only the work that the `wanted` columns need."""
+        return self
+
+    def without(self, absent: Set[Name]) -> Self:
+        """For a row step: a copy that does without these outcomes, which new data lacks."""
+        return self
+
+    def bake(self, table: Table) -> Table:
+        return table.without(self.removes)
+
+    def invert(self, name: Name, values: Array) -> Array:
+        """Undo the step for one of the columns that it writes."""
+        raise FstepsError(f"it cannot be undone for {name!r}, because it loses information.")
+
+    def describe(self) -> str:
+        return str(self.step.line(self.columns))
+
+    def tidy(self) -> TidyColumns:
+        return {"terms": self.columns}
+
+    def tables(self) -> Mapping[str, Callable[[], TidyColumns]]:
+        """Further tidy tables, by `type`."""
+        return {}
+
+    def __repr__(self) -> str:
+        return f"<fitted step {self.id!r}: {self.describe()}>"
+
+
+def tidy_frame(columns: TidyColumns, step_id: str | None) -> pd.DataFrame:
+    return pd.DataFrame({**columns}).assign(id=step_id)

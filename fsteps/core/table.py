@@ -1,0 +1,127 @@
+"""The working table: named arrays, passed from step to step without pandas."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsteps.core.columns import Column, Kind, Levels, Name, Nominal
+from fsteps.runtime.arrays import Floats, Ints, column_spans
+from fsteps.runtime.errors import FstepsError, listing, warn
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Columns by name. No array is ever changed in place, so tables share them freely.
+
+    A numeric column may be held as booleans, an eighth of the size; it leaves as float64.
+    """
+
+    columns: dict[Name, Column]
+    kinds: dict[Name, Kind]
+    index: pd.Index
+    training: bool = False
+    # pandas copies on the caller's next write only while a frame that shares the data is alive.
+    owner: Any = None
+    _coded: dict[Name, Nominal] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def numeric(self, names: Sequence[Name]) -> Floats:
+        """A new float64 matrix with a column per name, each contiguous. Missing is NaN."""
+        matrix = stacked([self.columns[name] for name in names], len(self)).T
+        if np.isinf(matrix).any():
+            infinite = compress(names, np.ravel(np.isinf(matrix).any(axis=0)))
+            raise FstepsError(
+                f"there are infinite values in {listing(infinite)}. Replace them with missing "
+                "values first, as in data.replace([np.inf, -np.inf], np.nan)."
+            )
+        return matrix
+
+    def numeric_blocks(self, names: Sequence[Name]) -> Iterator[tuple[slice, Floats]]:
+        """`numeric(names)` in pieces that fit the processor's cache."""
+        for span in column_spans(len(self), len(names)):
+            yield span, self.numeric(names[span])
+
+    def nominal(self, name: Name, levels: Levels | None = None) -> Nominal:
+        column = self.columns[name]
+        if not self.training or isinstance(column, Nominal):
+            return Nominal.of(column, levels)
+        if (
+            name not in self._coded
+        ):  # A step reads each training column twice: to learn and to bake.
+            self._coded[name] = Nominal.of(column)
+        return Nominal.of(self._coded[name], levels)
+
+    def read(self, name: Name) -> Column:
+        """One column in its working form: floats, a `Nominal`, or a datetime array."""
+        if self.kinds[name] == "numeric":
+            return self.numeric([name])[:, 0]
+        return self.nominal(name) if self.kinds[name] == "nominal" else self.columns[name]
+
+    def coded(self, names: Sequence[Name], levels: Mapping[Name, Levels]) -> Floats:
+        """Like `numeric`, with the columns in `levels` given as their codes."""
+        codes = {}
+        for name in filter(levels.__contains__, names):
+            found = self.nominal(name, levels[name]).codes
+            codes[name] = np.where(found < 0, np.nan, found)
+        return (self.with_columns(codes, "numeric") if codes else self).numeric(names)
+
+    def split(self, names: Sequence[Name]) -> tuple[list[Name], list[Name]]:
+        """The numeric names, and the others."""
+        numeric = [name for name in names if self.kinds[name] == "numeric"]
+        if len(numeric) == len(names):
+            return numeric, []
+        return numeric, [name for name in names if self.kinds[name] != "numeric"]
+
+    def with_columns(self, new: Mapping[Name, Column], kind: Kind | None = None) -> "Table":
+        """Replace columns where they stand, and append the rest. `kind` saves looking at each."""
+        kinds = dict.fromkeys(new, kind) if kind else {n: _kind_of(c) for n, c in new.items()}
+        return replace(self, columns={**self.columns, **new}, kinds={**self.kinds, **kinds})
+
+    def without(self, names: Collection[Name]) -> "Table":
+        if not names:
+            return self
+        columns, kinds = self.columns.copy(), self.kinds.copy()
+        for name in names:
+            if name in columns:
+                del columns[name], kinds[name]
+        return replace(self, columns=columns, kinds=kinds)
+
+    def rows(self, positions: Ints) -> "Table":
+        columns = {name: column[positions] for name, column in self.columns.items()}
+        return replace(self, columns=columns, index=self.index[positions])
+
+    def settle_undefined(
+        self, result: Floats, undefined: Any, names: Sequence[Name], why: str
+    ) -> None:
+        """Refuse training values that have no result; in new data, make them missing and warn."""
+        if not undefined.any():
+            return
+        culprits = listing(compress(names, undefined.any(axis=0)))
+        if self.training:
+            raise FstepsError(f"some values of {culprits} have no result: {why}")
+        warn(f"Some values of {culprits} have no result, and become missing: {why}")
+        result[undefined] = np.nan
+
+
+def stacked(columns: Sequence[Column], n_rows: int) -> Floats:
+    """Copy numeric columns into the rows of a float64 matrix."""
+    if not columns:
+        return np.empty((0, n_rows))
+    if set(map(type, columns)) != {np.ndarray}:
+        columns = [
+            column if isinstance(column, np.ndarray) else column.to_numpy(float, na_value=np.nan)
+            for column in columns
+        ]
+    return np.concatenate(columns, dtype=np.float64).reshape(len(columns), n_rows)
+
+
+def _kind_of(computed: Column) -> Kind:
+    if isinstance(computed, Nominal):
+        return "nominal"
+    return "datetime" if computed.dtype.kind == "M" else "numeric"

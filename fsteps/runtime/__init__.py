@@ -1,0 +1,1 @@
+"""What every layer needs to run: errors, threads, compilation and optional libraries."""

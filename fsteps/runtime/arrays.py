@@ -1,0 +1,35 @@
+"""Array types, and the sizes in which arrays are cut up."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from fsteps.runtime.errors import FstepsError
+
+# These say what an array holds. NumPy's stubs cannot follow dtypes through most operations.
+Array = NDArray[Any]
+Floats = Array
+Ints = Array
+Bools = Array
+
+CACHED_CELLS = 2**17
+MAX_CELLS = 2**30
+
+
+def spans(total: int, size: int) -> list[slice]:
+    """Cut range(total) into slices of about `size`, all nearly equal."""
+    count = -(-total // max(size, 1))
+    return [slice(total * i // count, total * (i + 1) // count) for i in range(count)]
+
+
+def column_spans(n_rows: int, n_columns: int) -> list[slice]:
+    """Slices of columns that each fit the processor's cache."""
+    return spans(n_columns, CACHED_CELLS // max(n_rows, 1))
+
+
+def check_size(n_rows: int, n_columns: int, advice: str) -> None:
+    if n_rows * n_columns > MAX_CELLS:
+        raise FstepsError(
+            f"the result would have {n_rows:,} rows and {n_columns:,} columns, or "
+            f"{n_rows * n_columns * 8 / 2**30:,.1f} GB; the limit is {MAX_CELLS * 8 // 2**30} GB. {advice}"
+        )

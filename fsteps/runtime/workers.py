@@ -1,0 +1,166 @@
+"""Threads, joblib backends and progress bars behind one object."""
+
+import sys
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Progress = bool | Callable[[str, int, int], None] | None
+"""None shows a bar for lasting work in a terminal or notebook. A function gets (label, done, total)."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    """How much of the machine a job may use, and how it reports progress.
+
+    Callers cut work up without regard to `n_jobs`, and results come back in order, so the
+    number of workers never changes a result.
+    """
+
+    n_jobs: int = 1
+    progress: Progress = False
+    label: str = ""
+
+    @property
+    def threads(self) -> int:
+        return self.n_jobs if self.n_jobs > 0 else max(_cpu_count() + 1 + self.n_jobs, 1)
+
+    def quiet(self) -> "Workers":
+        return Workers(self.n_jobs)
+
+    def track(self, items: Iterable[Item], total: int) -> Iterator[Item]:
+        """Report progress through `items`."""
+        if callable(self.progress):
+            for done, item in enumerate(items, 1):
+                self.progress(self.label, done, total)
+                yield item
+        elif self.progress or (self.progress is None and _someone_is_watching()):
+            from tqdm import tqdm
+
+            yield from tqdm(items, self.label, total, leave=False, delay=0 if self.progress else 1)
+        else:
+            yield from items
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Run short jobs on shared arrays in threads. joblib would add 10 ms to each call."""
+        threads = min(self.threads, len(items)) if len(items) > 1 else 1
+        results = _in_threads(function, items, threads) if threads > 1 else map(function, items)
+        return self.track(results, len(items))
+
+    def distribute(
+        self,
+        function: Callable[[Any, int], Result],
+        shared: Any,
+        count: int,
+        prefer: str = "threads",
+    ) -> list[Result]:
+        """Run `function(shared, i)` for each i below `count` on joblib's active backend."""
+        import joblib
+
+        backend, _ = joblib.parallel.get_active_backend()
+        if client := getattr(backend, "client", None):
+            shared = _on_cluster(client, shared)
+        run = joblib.Parallel(self.n_jobs, prefer=prefer, return_as="generator")
+        with _threaded():
+            results = run(joblib.delayed(function)(shared, index) for index in range(count))
+            return list(self.track(results, count))
+
+
+def _on_cluster(client: Any, shared: Any) -> Any:
+    """Send data to a Dask cluster once, as a task: scattered, it would die with the worker that held it."""
+    import cloudpickle
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(cloudpickle.loads, cloudpickle.dumps(shared), pure=False)
+
+
+def _in_threads(
+    function: Callable[[Item], Result], items: Sequence[Item], threads: int
+) -> Iterator[Result]:
+    pool = ThreadPoolExecutor(threads)
+    pending: deque[Future[Result]] = deque()
+    try:
+        with _threaded():
+            for item in items:
+                pending.append(pool.submit(function, item))
+                if len(pending) > 4 * threads:  # Bounds the memory that waiting results hold.
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for the queue.
+
+
+def _someone_is_watching() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+@cache
+def _cpu_count() -> int:
+    import joblib
+
+    return int(joblib.cpu_count())
+
+
+class SharedContext:
+    """Holds a process-wide setting from the first thread's entry to the last one's exit."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make = make
+        self._lock = threading.Lock()
+        self._users = 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._context = self._make()
+                self._context.__enter__()
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._context.__exit__(None, None, None)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+@contextmanager
+def _thread_settings() -> Iterator[None]:
+    # BLAS's own threads would compete with ours. And libraries swap the warning filters in and
+    # out, which can leave the wrong ones behind when several threads do it at once.
+    with _blas().limit(limits=1), warnings.catch_warnings():
+        yield
+
+
+@contextmanager
+def _without_fitting_warnings() -> Iterator[None]:
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes|y residual is constant")
+        yield
+
+
+_threaded = SharedContext(_thread_settings)
+quiet_fitting = SharedContext(_without_fitting_warnings)
+"""For scikit-learn models that fsteps chose itself, whose advice a user could not follow."""
