@@ -1,0 +1,168 @@
+"""The one forest: scikit-learn's trees on bootstrap samples, and three importances from them."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from fsteps.runtime.arrays import Array, Floats, Ints, spans
+from fsteps.runtime.jit import kernel
+from fsteps.runtime.workers import quiet_fitting
+from fsteps.scoring.dataset import Dataset, Scores
+from fsteps.scoring.moments import nonzero, ranks, standardized
+
+
+def tree_inputs(data: Dataset) -> tuple[Floats, Array]:
+    """Columns as ranks, which give the same splits and, unlike the values, survive trees' float32."""
+    x = data.transformed(ranks, np.float32)
+    return x, data.y if data.n_classes else standardized(data.y[:, None])[:, 0]
+
+
+def _new_tree(data: Dataset, **settings: Any) -> Any:
+    return (DecisionTreeClassifier if data.n_classes else DecisionTreeRegressor)(**settings)
+
+
+def single_tree(data: Dataset, depth: int | None, min_n: int, cost: float, seed: int) -> Floats:
+    tree = _new_tree(
+        data, max_depth=depth, min_samples_split=max(min_n, 2), ccp_alpha=cost, random_state=seed
+    )
+    with quiet_fitting():
+        return np.asarray(tree.fit(*tree_inputs(data)).feature_importances_)
+
+
+@dataclass(frozen=True)
+class Forest:
+    trees: int
+    mtry: int | None = None
+    min_n: int | None = None
+
+    def importances(self, data: Dataset, seed: int, permute: bool) -> dict[str, Array]:
+        x, y = tree_inputs(data)
+        n_rows, n_columns = x.shape
+        has_gaps = bool(data.incomplete.any())
+        settings = {
+            "max_features": min(self.mtry or int(np.sqrt(n_columns)), n_columns),
+            "min_samples_split": max(self.min_n or (2 if data.n_classes else 5), 2),
+        }
+
+        def grow(numbers: slice) -> Floats:
+            totals = np.zeros((3, n_columns))
+            for number in range(numbers.start, numbers.stop):
+                random = np.random.default_rng([seed, number])
+                drawn = np.bincount(random.integers(n_rows, size=n_rows), minlength=n_rows)
+                model = _new_tree(data, random_state=int(random.integers(2**31)), **settings)
+                # Only its input check tells a tree where values are missing.
+                tree = model.fit(x, y, drawn.astype(float), check_input=has_gaps).tree_
+                totals[1] += tree.compute_feature_importances()
+                np.add.at(totals[2], tree.feature[tree.feature >= 0], 1)
+                if permute and (left_out := np.flatnonzero(drawn == 0)).size:
+                    guesses = (
+                        tree.value[:, 0].argmax(axis=1) if data.n_classes else tree.value[:, 0, 0]
+                    )
+                    nodes = np.array(
+                        [
+                            tree.feature,
+                            tree.children_right,
+                            tree.children_left,
+                            tree.missing_go_to_left,
+                        ]
+                    )
+                    _add_losses(
+                        x.T, x.T.view(np.int32), y.astype(float), left_out, random.permutation(left_out),
+                        np.ascontiguousarray(nodes.T), np.array(tree.threshold), guesses.astype(float),
+                        bool(data.n_classes), totals[0],
+                    )  # fmt: skip
+            return totals
+
+        with quiet_fitting():
+            batches = spans(self.trees, int(np.clip(20_000 // n_rows, 1, 10)))
+            loss, impurity, splits = np.asarray(sum(data.workers.map(grow, batches)))
+        return {
+            "permutation": loss / self.trees * (1 if data.n_classes else data.y.var(ddof=1)),
+            "impurity": impurity / nonzero(impurity.sum()),
+            "frequency": splits,
+        }
+
+
+@kernel
+def _child(x: Floats, bits: Ints, nodes: Ints, thresholds: Floats, node: int, row: int) -> int:
+    column = nodes[node, 0]
+    is_nan = (bits[column, row] & 0x7FFFFFFF) > 0x7F800000
+    return int(nodes[node, 1 + (nodes[node, 3] if is_nan else x[column, row] <= thresholds[node])])
+
+
+@kernel
+def _add_losses(
+    x: Floats,
+    bits: Ints,
+    y: Floats,
+    rows: Ints,
+    donors: Ints,
+    nodes: Ints,
+    thresholds: Floats,
+    guesses: Floats,
+    classes: bool,
+    out: Floats,
+) -> None:
+    """Add the rise in one tree's mean loss on `rows` when each column comes from `donors` instead.
+
+    Only a column on a row's own path can change its leaf, and only from where the donor's value
+    first turns the other way. A node is its column, two children, and which one missing takes.
+    """
+    visited = np.full(len(x), -1)
+    for place in range(len(rows)):
+        row, donor, node = rows[place], donors[place], 0
+        while nodes[node, 0] >= 0:
+            node = _child(x, bits, nodes, thresholds, node, row)
+        loss = guesses[node] != y[row] if classes else (guesses[node] - y[row]) ** 2
+        node = 0
+        while nodes[node, 0] >= 0:
+            column, onward = nodes[node, 0], _child(x, bits, nodes, thresholds, node, row)
+            detour = _child(x, bits, nodes, thresholds, node, donor)
+            if detour != onward and visited[column] != row:
+                visited[column] = row
+                while nodes[detour, 0] >= 0:
+                    detour = _child(
+                        x,
+                        bits,
+                        nodes,
+                        thresholds,
+                        detour,
+                        donor if nodes[detour, 0] == column else row,
+                    )
+                shuffled = guesses[detour] != y[row] if classes else (guesses[detour] - y[row]) ** 2
+                out[column] += (shuffled - loss) / len(rows)
+            node = onward
+
+
+def boruta(data: Dataset, forest: Forest, max_runs: int, p_value: float, seed: int) -> Scores:
+    """Test, round after round, whether each column beats shuffled copies of the columns."""
+    from scipy.special import bdtr
+
+    random = np.random.default_rng(seed)
+    hits, rounds = np.zeros((2, data.n_columns), dtype=int)
+    decision = np.full(data.n_columns, "tentative")
+    for run in data.workers.track(range(1, max_runs + 1), max_runs):
+        alive = np.flatnonzero(decision != "rejected")
+        # With few shadows, noise beats them all too easily.
+        shadowed = np.resize(alive, max(len(alive), 5))
+        columns = data.x.T[np.concatenate([alive, shadowed])]
+        random.permuted(columns[len(alive) :], axis=1, out=columns[len(alive) :])
+        both = replace(
+            data,
+            x=columns.T,
+            n_levels=np.zeros(len(columns), dtype=int),
+            workers=data.workers.quiet(),
+        )
+        importance = forest.importances(both, int(random.integers(2**31)), permute=True)[
+            "permutation"
+        ]
+        hits[alive] += importance[: len(alive)] > importance[len(alive) :].max()
+        rounds[alive] += 1
+        undecided, level = decision == "tentative", p_value / data.n_columns
+        decision[undecided & (bdtr(run - hits, run, 0.5) < level)] = "confirmed"
+        decision[undecided & (bdtr(hits, run, 0.5) < level)] = "rejected"
+        if "tentative" not in decision:
+            break
+    return Scores(hits / rounds, {"decision": decision}, decided=decision != "rejected")

@@ -1,0 +1,78 @@
+"""Minimum redundancy, maximum relevance, by three measures."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from fsteps.runtime.arrays import Bools, Floats
+from fsteps.scoring.correlation import Correlations
+from fsteps.scoring.dataset import Dataset
+from fsteps.scoring.greedy import Round, Search
+from fsteps.scoring.univariate import explained, f_statistic
+
+_ALL_BUT_ONE = 1 - 1e-12
+
+
+def _search(
+    relevance: Floats, compare: Callable[[int], tuple[Floats, Bools]], criterion: np.ufunc
+) -> Search:
+    """`compare` gives every column's redundancy with a pick, and whether it is a copy of it."""
+    total = np.zeros(len(relevance))
+    copies = np.zeros(len(relevance), dtype=bool)
+    scores, redundancy, n_picks = relevance, total, 0
+    while True:
+        keys = [1.0 - copies, scores] if copies.any() else []
+        pick = yield Round(scores, {"relevance": relevance, "redundancy": redundancy}, keys)
+        overlap, is_copy = compare(pick)
+        is_copy[pick] = False
+        total, copies, n_picks = total + overlap, copies | is_copy, n_picks + 1
+        redundancy = total / n_picks
+        scores = criterion(relevance, redundancy)
+
+
+def by_information(data: Dataset, bins: int) -> Search:
+    from fsteps.scoring.information import Binned
+
+    binned = Binned(data, bins)
+    entropy = binned.entropies.alone
+
+    def compare(pick: int) -> tuple[Floats, Bools]:
+        shared = binned.information(binned.column(pick))
+        is_copy = shared > np.maximum(entropy, entropy[pick]) - 1e-12
+        if (
+            np.count_nonzero(is_copy) > 1 and not data.nominal[pick]
+        ):  # Equal bins may hide unequal values.
+            alike = np.flatnonzero(is_copy)
+            correlations = Correlations(data.x[:, [pick, *alike]])
+            is_copy[alike] = correlations.between(slice(1))[0, 1:] > _ALL_BUT_ONE
+        return shared, is_copy
+
+    return _search(binned.relevance, compare, np.subtract)
+
+
+def _by_correlation(
+    data: Dataset, relevance: Floats, overlap: Callable[[Floats], Floats], criterion: np.ufunc
+) -> Search:
+    correlations = Correlations(data.x)
+
+    def compare(pick: int) -> tuple[Floats, Bools]:
+        r = correlations.between(slice(pick, pick + 1))[0]
+        return overlap(r), r > _ALL_BUT_ONE
+
+    return _search(relevance, compare, criterion)
+
+
+def _gaussian_information(r_squared: Floats) -> Floats:
+    return -0.5 * np.log1p(-np.minimum(r_squared, _ALL_BUT_ONE))
+
+
+def by_gaussian_information(data: Dataset) -> Search:
+    between, within, _, _ = explained(data)
+    relevance = _gaussian_information(between / (between + within))
+    return _by_correlation(data, relevance, lambda r: _gaussian_information(r**2), np.subtract)
+
+
+def by_f_quotient(data: Dataset) -> Search:
+    return _by_correlation(
+        data, f_statistic(explained(data)), lambda r: np.maximum(r, 0.001), np.divide
+    )
