@@ -1,0 +1,106 @@
+"""Steps that replace numeric columns, each on its own, computed for whole blocks at once."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from fsteps.core.columns import Name
+from fsteps.core.step import Context, Fitted, Step, TidyColumns
+from fsteps.core.table import Table
+from fsteps.runtime.arrays import Array, Floats
+from fsteps.runtime.errors import FstepsError, listing
+
+Statistics = dict[str, Floats]
+"""Named arrays whose last axis has an entry for each column."""
+
+
+class NumericStep(Step):
+    """Override `learn` and `transform`, and `untransform` if the step can be undone."""
+
+    accepts = ("numeric",)
+    # Why some values have no result. Setting it makes them an error at prep, and missing at bake.
+    undefined: ClassVar[str | None] = None
+    needs_values: ClassVar[bool] = False
+
+    def learn(self, x: Floats) -> Statistics:
+        """Statistics of a block of training columns, in which missing values are NaN."""
+        return {}
+
+    def transform(self, x: Floats, learned: Statistics) -> Floats:
+        """The new values of a block, which may be changed in place."""
+        raise NotImplementedError
+
+    def untransform(self, x: Floats, learned: Statistics) -> Floats:
+        raise FstepsError("it loses information, so it cannot be undone.")
+
+    def report(self, columns: list[Name], learned: Statistics) -> TidyColumns:
+        if len(learned) < 2:
+            return {"terms": columns, **dict(zip(["value"], learned.values(), strict=False))}
+        return {
+            "terms": columns * len(learned),
+            "statistic": np.repeat(list(learned), len(columns)),
+            "value": np.concatenate(list(learned.values())),
+        }
+
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        pieces = []
+        for span, x in table.numeric_blocks(columns):
+            if self.needs_values and (empty := np.flatnonzero(np.isnan(x).all(axis=0))).size:
+                raise FstepsError(
+                    f"{listing(columns[span][j] for j in empty)} has no values to learn from. "
+                    "Remove such columns first, with step_zv or step_filter_missing."
+                )
+            pieces.append(self.learn(x))
+        learned = {
+            key: np.concatenate([piece[key] for piece in pieces], axis=-1)
+            for key in (pieces[0] if pieces else ())
+        }
+        return FittedNumeric(step=self, columns=columns, learned=learned)
+
+
+class FittedNumeric(Fitted):
+    learned: Statistics
+
+    @property
+    def reads(self) -> Sequence[Name]:
+        return self.columns
+
+    @property
+    def writes(self) -> Sequence[Name]:
+        return self.columns
+
+    def descendants(self, sources: Set[Name]) -> Iterable[Name]:
+        return filter(sources.__contains__, self.columns)
+
+    def _learned_for(self, which: slice | list[int]) -> Statistics:
+        return {key: values[..., which] for key, values in self.learned.items()}
+
+    def narrowed(self, wanted: Set[Name]) -> Self:
+        kept = [j for j, name in enumerate(self.columns) if name in wanted]
+        return replace(
+            self, columns=[self.columns[j] for j in kept], learned=self._learned_for(kept)
+        )
+
+    def bake(self, table: Table) -> Table:
+        new: dict[Name, Floats] = {}
+        for span, x in table.numeric_blocks(self.columns):
+            known = ~np.isnan(x) if self.step.undefined else None
+            with np.errstate(all="ignore"):
+                result = self.step.transform(x, self._learned_for(span))
+            if known is not None:
+                undefined = known & ~np.isfinite(result)
+                table.settle_undefined(result, undefined, self.columns[span], self.step.undefined)
+            new.update(zip(self.columns[span], np.asfortranarray(result).T, strict=True))
+        return table.with_columns(new, "numeric")
+
+    def invert(self, name: Name, values: Array) -> Array:
+        one = self.narrowed({name})
+        with np.errstate(all="ignore"):
+            return np.ravel(self.step.untransform(values.astype(float)[:, None], one.learned))
+
+    def tidy(self) -> TidyColumns:
+        if not self.columns:
+            return {"terms": [], "value": []}
+        return dict(self.step.report(self.columns, self.learned))

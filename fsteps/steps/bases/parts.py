@@ -1,0 +1,165 @@
+"""Steps made of independent parts, each computing some columns from others."""
+
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+from fsteps.core.columns import Column, Name
+from fsteps.core.step import Context, Fitted, Step, TidyColumns
+from fsteps.core.table import Table
+from fsteps.runtime.arrays import Array, check_size
+from fsteps.runtime.errors import FstepsError, blame
+
+Learned = dict[str, Any]
+"""Plain data: numbers, text, lists, arrays and `Levels`."""
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    reads: list[Name]
+    writes: list[Name]
+    learned: Learned = field(default_factory=dict)
+
+
+class PartsStep(Step):
+    """Override `plan` and `compute`. Bake runs only the parts whose columns are still wanted."""
+
+    # Whether a part may write over a column that it reads.
+    replaces: ClassVar[bool] = False
+
+    def plan(self, table: Table, columns: list[Name], context: Context) -> Iterable[Part]:
+        """Learn from the training table."""
+        raise NotImplementedError
+
+    def compute(self, table: Table, part: Part) -> Iterable[Column]:
+        """A column for each name in `part.writes`."""
+        raise NotImplementedError
+
+    def report(self, part: Part) -> TidyColumns:
+        """The part's rows of the tidy table."""
+        return {"terms": part.reads[:1] * len(part.writes), "columns": part.writes}
+
+    def undo(self, values: Array, learned: Learned) -> Array:
+        raise FstepsError("it loses information, so it cannot be undone.")
+
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        parts = list(self.plan(table, columns, context))
+        writes = {name for part in parts for name in part.writes}
+        check_size(len(table), len(writes), "Choose fewer columns, or pool levels with step_other.")
+        keep = getattr(self, "keep_original_cols", True)
+        reads = dict.fromkeys(name for part in parts for name in part.reads)
+        dropped = [] if keep else [name for name in reads if name not in writes]
+        return FittedParts(step=self, columns=columns, parts=parts, dropped=dropped)
+
+
+class FittedParts(Fitted):
+    parts: list[Part]
+    dropped: list[Name]
+
+    @cached_property
+    def reads(self) -> Sequence[Name]:
+        return list(dict.fromkeys(name for part in self.parts for name in part.reads))
+
+    @cached_property
+    def writes(self) -> Sequence[Name]:
+        return [name for part in self.parts for name in part.writes]
+
+    @property
+    def creates(self) -> Sequence[Name]:
+        if self.step.replaces:
+            return [new for part in self.parts for new in set(part.writes).difference(part.reads)]
+        return self.writes
+
+    @property
+    def removes(self) -> Sequence[Name]:
+        return self.dropped
+
+    def descendants(self, sources: Set[Name]) -> Iterable[Name]:
+        return (n for part in self.parts if not sources.isdisjoint(part.reads) for n in part.writes)
+
+    def narrowed(self, wanted: Set[Name]) -> Self:
+        parts = [part for part in self.parts if not wanted.isdisjoint(part.writes)]
+        return replace(self, parts=parts, dropped=[])
+
+    def bake(self, table: Table) -> Table:
+        new: dict[Name, Column] = {}
+        for part in self.parts:
+            new.update(zip(part.writes, self.step.compute(table, part), strict=True))
+        return table.without(self.dropped).with_columns(new)
+
+    def invert(self, name: Name, values: Array) -> Array:
+        result: Array = self.step.undo(values, self.narrowed({name}).parts[0].learned)
+        return result
+
+    def tidy(self) -> TidyColumns:
+        reports = [self.step.report(part) for part in self.parts] or [{"terms": []}]
+        return {key: [value for report in reports for value in report[key]] for key in reports[0]}
+
+
+class ColumnStep(PartsStep):
+    """Replaces each column on its own: override `learn` and `transform`.
+
+    A column arrives as floats, as a datetime array, or as a `Nominal` with its training levels.
+    """
+
+    replaces = True
+
+    def learn(self, column: Column) -> Learned:
+        return {}
+
+    def transform(self, column: Column, learned: Learned) -> Column:
+        raise NotImplementedError
+
+    def outputs(self, name: Name, learned: Learned) -> list[Name]:
+        return [name]
+
+    def plan(self, table: Table, columns: list[Name], context: Context) -> Iterable[Part]:
+        for name in columns:
+            column = table.read(name)
+            with blame(f"column {name!r}"):
+                learned = self.learn(column)
+            if table.kinds[name] == "nominal":
+                learned = {"levels": column.levels, **learned}
+            yield Part([name], self.outputs(name, learned), learned)
+
+    def input(self, table: Table, part: Part) -> Column:
+        name = part.reads[0]
+        return (
+            table.nominal(name, part.learned["levels"])
+            if "levels" in part.learned
+            else table.read(name)
+        )
+
+    def compute(self, table: Table, part: Part) -> Iterable[Column]:
+        return [self.transform(self.input(table, part), part.learned)]
+
+    def report(self, part: Part) -> TidyColumns:
+        return {"terms": part.reads}
+
+
+class ExpandingStep(ColumnStep):
+    """Makes several columns from each one: override `suffixes` and `expand`."""
+
+    replaces = False
+    keep_original_cols: bool = False
+
+    def suffixes(self, learned: Learned) -> Iterable[object]:
+        raise NotImplementedError
+
+    def expand(self, name: Name, column: Column, learned: Learned) -> Iterable[Column]:
+        raise NotImplementedError
+
+    def outputs(self, name: Name, learned: Learned) -> list[Name]:
+        return [f"{name}_{suffix}" for suffix in self.suffixes(learned)]
+
+    def compute(self, table: Table, part: Part) -> Iterable[Column]:
+        return self.expand(part.reads[0], self.input(table, part), part.learned)
+
+    def report(self, part: Part) -> TidyColumns:
+        return PartsStep.report(self, part)
+
+
+def numbered(prefix: str, count: int) -> list[str]:
+    """PC1 … PC9, or PC01 … PC10: padded, so that the names sort."""
+    return [f"{prefix}{number:0{len(str(count))}}" for number in range(1, count + 1)]

@@ -1,0 +1,211 @@
+"""Turning nominal columns into numbers, and numbers into nominal columns."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+
+from fsteps.core.arguments import Finite, Must, Several
+from fsteps.core.columns import Column, Levels, Name, Nominal
+from fsteps.core.step import Context, TidyColumns
+from fsteps.core.table import Table
+from fsteps.runtime.arrays import Array, Floats, check_size
+from fsteps.runtime.errors import FstepsError
+from fsteps.scoring.moments import quantiles
+from fsteps.steps.bases.parts import ColumnStep, ExpandingStep, Learned, Part, PartsStep, numbered
+
+Breaks = Annotated[Sequence[Finite], Must("one or more finite numbers", len)]
+
+
+class Dummy(ExpandingStep, name="dummy", title="Dummy variables"):
+    """Replace each nominal column by a 0/1 column per level, leaving out the first level.
+
+    A missing value gives missing indicators. So does a level that training did not see, with a
+    warning; `step_unknown` and `step_novel` give those a level first.
+
+    Args:
+        one_hot: Whether the first level gets a column too.
+        keep_original_cols: Whether to keep the nominal columns.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": ["a", "b", "c"]})
+        >>> recipe(data=data).step_dummy("x").prep().bake().to_dict("list")
+        {'x_b': [0.0, 1.0, 0.0], 'x_c': [0.0, 0.0, 1.0]}
+    """
+
+    accepts = ("nominal",)
+    one_hot: bool = False
+
+    def learn(self, column: Nominal) -> Learned:
+        check_size(len(column), len(column.levels), "Pool rare levels first, with step_other.")
+        return {}
+
+    def suffixes(self, learned: Learned) -> Iterable[object]:
+        return tuple(learned["levels"].values[not self.one_hot :])
+
+    def expand(self, name: Name, column: Nominal, learned: Learned) -> Iterable[Column]:
+        codes = column.trained_codes(name)
+        indicators = (
+            np.arange(not self.one_hot, len(column.levels), dtype=codes.dtype)[:, None] == codes
+        )
+        missing = codes < 0
+        return np.where(missing, np.nan, indicators) if missing.any() else indicators
+
+    def report(self, part: Part) -> TidyColumns:
+        return {**super().report(part), "columns": self.suffixes(part.learned)}
+
+
+class Integer(ColumnStep, name="integer", title="Integer encoding"):
+    """Replace each level, or each distinct number, by its position: 1, 2, 3 and so on.
+
+    Args:
+        zero_based: Count from 0. An unseen value then gets the next number, rather than 0.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": ["low", "high", "low"]})
+        >>> recipe(data=data).step_integer("x").prep().bake().x.tolist()
+        [2.0, 1.0, 2.0]
+    """
+
+    accepts = ("nominal", "numeric")
+    zero_based: bool = False
+
+    def learn(self, column: Column) -> Learned:
+        return {"levels": Nominal.of(column).levels}
+
+    def transform(self, column: Nominal, learned: Learned) -> Floats:
+        codes = np.minimum(column.codes, len(column.levels))
+        numbers = codes if self.zero_based else (codes + 1) % (len(column.levels) + 1)
+        return np.where(codes < 0, np.nan, numbers)
+
+    def undo(self, values: Array, learned: Learned) -> Array:
+        first = 0 if self.zero_based else 1
+        levels = dict(enumerate(learned["levels"].values, first))
+        return np.array([levels.get(value) for value in values.tolist()], dtype=object)
+
+    def report(self, part: Part) -> TidyColumns:
+        values = part.learned["levels"].values
+        numbers = np.arange(len(values)) + (not self.zero_based)
+        return {"terms": part.reads * len(values), "value": values, "integer": numbers}
+
+
+class AsNominal(ColumnStep, name="as_nominal", title="Conversion to nominal"):
+    """Treat columns as nominal, with the training values as levels.
+
+    Examples:
+        >>> data = pd.DataFrame({"gear": [4, 3, 4]})
+        >>> recipe(data=data).step_as_nominal("gear").step_dummy("gear").prep().bake().to_dict("list")
+        {'gear_4': [1.0, 0.0, 1.0]}
+    """
+
+    accepts = ("numeric", "nominal")
+
+    def learn(self, column: Column) -> Learned:
+        return {"levels": Nominal.of(column).levels}
+
+    def transform(self, column: Nominal, learned: Learned) -> Nominal:
+        return column
+
+    def undo(self, values: Array, learned: Learned) -> Array:
+        return values
+
+    def report(self, part: Part) -> TidyColumns:
+        values = part.learned["levels"].values
+        return {"terms": part.reads * len(values), "value": values}
+
+
+class AsNumeric(PartsStep, name="as_numeric", title="Conversion to numeric"):
+    """Read text, categories or booleans as the numbers that they spell.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": ["1.5", None, "3"]})
+        >>> recipe(data=data).step_as_numeric("x").prep().bake().x.tolist()
+        [1.5, nan, 3.0]
+    """
+
+    accepts = ("nominal", "numeric")
+    replaces = True
+
+    def plan(self, table: Table, columns: list[Name], context: Context) -> Iterable[Part]:
+        return [Part([name], [name]) for name in columns]
+
+    def compute(self, table: Table, part: Part) -> Iterable[Column]:
+        column = table.read(part.reads[0])
+        if not isinstance(column, Nominal):
+            return [column]
+        values = np.array([*column.levels.values, *column.unseen, None], dtype=object)
+        numbers = pd.to_numeric(values, errors="coerce").astype(float)[column.codes]
+        if (unreadable := ~np.isfinite(numbers) & (column.codes >= 0)).any():
+            raise FstepsError(
+                f"column {part.reads[0]!r} holds {values[column.codes[unreadable][0]]!r}, which is "
+                "not a finite number. Mend that value, or use step_integer or step_dummy."
+            )
+        return [numbers]
+
+    def undo(self, values: Array, learned: Learned) -> Array:
+        return values
+
+    def report(self, part: Part) -> TidyColumns:
+        return {"terms": part.reads}
+
+
+class _BinningStep(ColumnStep):
+    """Learns `edges` and `bins`. A bin includes its upper edge, and the outer ones are open."""
+
+    accepts = ("numeric",)
+
+    def transform(self, column: Floats, learned: Learned) -> Nominal:
+        edges, bins = learned["edges"], learned["bins"]
+        missing_bins = len(bins) - len(edges) - 1
+        codes = np.searchsorted(edges, column) + missing_bins
+        return Nominal(np.where(np.isnan(column), missing_bins - 1, codes), bins)
+
+    def report(self, part: Part) -> TidyColumns:
+        edges = [-np.inf, *part.learned["edges"], np.inf]
+        return {"terms": part.reads * len(edges), "value": edges}
+
+
+class Discretize(_BinningStep, name="discretize", title="Discretizing"):
+    """Cut numbers into bins with equal counts of training rows; ties can leave fewer bins.
+
+    If training had missing values, they get the level "bin_missing".
+
+    Args:
+        num_breaks: How many bins.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": [1, 2, 3, 40]})
+        >>> recipe(data=data).step_discretize("x", num_breaks=2).prep().bake().x.tolist()
+        ['bin1', 'bin1', 'bin2', 'bin2']
+    """
+
+    num_breaks: Several = 4
+
+    def learn(self, column: Floats) -> Learned:
+        check_size(self.num_breaks, 1000, "Lower num_breaks.")
+        edges = np.unique(quantiles(column[:, None], np.linspace(0, 1, self.num_breaks + 1)))[1:-1]
+        missing = ["bin_missing"] if np.isnan(column).any() else []
+        return {"edges": edges, "bins": Levels((*missing, *numbered("bin", len(edges) + 1)))}
+
+
+class Cut(_BinningStep, name="cut", title="Cutting"):
+    """Cut numbers into bins at the given edges.
+
+    Args:
+        breaks: The edges between the bins.
+
+    Examples:
+        >>> data = pd.DataFrame({"age": [12, 18, 40, 70]})
+        >>> recipe(data=data).step_cut("age", breaks=[18, 65]).prep().bake().age.tolist()
+        ['[min,18]', '[min,18]', '(18,65]', '(65,max]']
+    """
+
+    breaks: Breaks
+
+    def learn(self, column: Floats) -> Learned:
+        edges = np.unique(np.array(self.breaks, dtype=float))
+        ends = ["min", *(np.format_float_positional(edge, trim="-") for edge in edges), "max"]
+        labels = (f"{'[' if low == 'min' else '('}{low},{high}]" for low, high in pairwise(ends))
+        return {"edges": edges, "bins": Levels(tuple(labels))}

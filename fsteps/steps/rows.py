@@ -1,0 +1,205 @@
+"""Steps that drop or repeat rows. By default they apply to training data only."""
+
+from collections.abc import Sequence, Set
+from dataclasses import replace
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from fsteps.core.arguments import ColumnChoice, Function, Positive, Seed
+from fsteps.core.columns import Name, is_missing
+from fsteps.core.schema import OUTCOME, Schema
+from fsteps.core.selectors import everything, flatten, resolve
+from fsteps.core.step import Context, Fitted, Step, TidyColumns
+from fsteps.core.table import Table
+from fsteps.runtime.arrays import Ints, check_size
+from fsteps.runtime.errors import FstepsError
+from fsteps.steps.derive import call_on_inputs
+
+
+class RowStep(Step):
+    """Override `positions`, and `target` if the step learns a number of rows."""
+
+    changes_rows = True
+    skip: bool = True
+
+    def target(self, table: Table, columns: list[Name]) -> int | None:
+        return None
+
+    def positions(self, table: Table, fitted: "FittedRows") -> Ints:
+        """The rows to keep, in order."""
+        raise NotImplementedError
+
+    def usable(self, columns: list[Name], absent: Set[Name]) -> list[Name]:
+        """The columns to go by when new data lacks the outcomes `absent`; none passes the step over."""
+        return columns if absent.isdisjoint(columns) else []
+
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        return FittedRows(
+            step=self, columns=columns, target=self.target(table, columns) if columns else None
+        )
+
+
+class FittedRows(Fitted):
+    target: int | None
+
+    @property
+    def reads(self) -> Sequence[Name]:
+        return self.columns
+
+    def without(self, absent: Set[Name]) -> Self:
+        return replace(self, columns=self.step.usable(self.columns, absent))
+
+    def bake(self, table: Table) -> Table:
+        return (
+            table.rows(self.step.positions(table, self)) if self.columns and len(table) else table
+        )
+
+    def tidy(self) -> TidyColumns:
+        return {"terms": self.columns} | ({} if self.target is None else {"target": self.target})
+
+
+class OmitMissing(RowStep, name="naomit", title="Removing rows with missing values"):
+    """Drop rows that have a missing value in these columns; by default, in any.
+
+    Examples:
+        >>> recipe(data=pd.DataFrame({"x": [1, None, 3]})).step_naomit("x").prep().bake().index.tolist()
+        [0, 2]
+    """
+
+    takes_columns = "optional"
+
+    def choose(self, schema: Schema) -> list[Name]:
+        return resolve(self.columns or everything(), schema)
+
+    def terms(self) -> list[str]:
+        return super().terms() or [repr(everything())]
+
+    def usable(self, columns: list[Name], absent: Set[Name]) -> list[Name]:
+        return [name for name in columns if name not in absent]
+
+    def positions(self, table: Table, fitted: FittedRows) -> Ints:
+        return np.flatnonzero(
+            ~np.any([is_missing(table.columns[name]) for name in fitted.columns], axis=0)
+        )
+
+
+class Filter(RowStep, name="filter", title="Row filtering"):
+    """Keep the rows for which your function is true.
+
+    Args:
+        function: Takes a frame of just `inputs`, and returns True or False for each row.
+        inputs: The columns that it reads.
+
+    Examples:
+        >>> rec = recipe(data=pd.DataFrame({"age": [12, 30]}))
+        >>> rec.step_filter(lambda d: d.age >= 18, inputs="age").prep().bake().age.tolist()
+        [30]
+    """
+
+    takes_columns = "none"
+    leading = "function"
+    function: Function = None
+    inputs: ColumnChoice
+
+    def choose(self, schema: Schema) -> list[Name]:
+        return resolve(self.inputs, schema)
+
+    def terms(self) -> list[str]:
+        return [str(term) for term in flatten(self.inputs)]
+
+    def positions(self, table: Table, fitted: FittedRows) -> Ints:
+        verdicts = pd.Series(call_on_inputs(self.function, table, fitted.columns))
+        if pd.api.types.infer_dtype(verdicts) not in ("boolean", "empty"):
+            raise FstepsError(
+                f"the function must return True or False, not {verdicts.dtype} values."
+            )
+        return np.flatnonzero(verdicts.to_numpy(dtype=bool, na_value=False))
+
+
+class _Resample(RowStep):
+    accepts = ("nominal", "numeric")
+    takes_columns = "optional"
+    ratio: Positive = 1
+    random_state: Seed = 0
+
+    def choose(self, schema: Schema) -> list[Name]:
+        columns = resolve(self.columns, schema) if self.columns else schema.with_role(OUTCOME)
+        if len(columns) > 1 or not (columns or self.columns):
+            raise FstepsError("name the one column that holds the classes.")
+        return columns
+
+    def terms(self) -> list[str]:
+        return super().terms() or ["all_outcomes()"]
+
+    def class_sizes(self, table: Table, name: Name) -> Ints:
+        classes = table.nominal(name)
+        if (
+            any(isinstance(level, float) for level in classes.levels.values)
+            and len(classes.levels) > 2
+        ):
+            raise FstepsError(
+                f"{name!r} holds measurements, not classes. Bin it first, with step_cut."
+            )
+        counts = classes.counts()
+        if not counts.any():
+            raise FstepsError(f"{name!r} is wholly missing.")
+        return counts[counts > 0]
+
+    def resampled(self, rows: Ints, target: int, random: np.random.Generator) -> Ints:
+        raise NotImplementedError
+
+    def positions(self, table: Table, fitted: FittedRows) -> Ints:
+        random = np.random.default_rng(self.random_state)
+        codes = table.nominal(fitted.columns[0]).codes
+        # In order of appearance, so that the draws do not depend on how levels are ordered.
+        classes = pd.Series(codes).groupby(codes, sort=False).indices
+        kept = [
+            rows if code < 0 else self.resampled(rows, fitted.target or 1, random)
+            for code, rows in sorted(classes.items(), key=lambda item: item[1][0])
+        ]
+        return np.sort(np.concatenate(kept))
+
+
+class Downsample(_Resample, name="downsample", title="Down-sampling"):
+    """Drop rows of the larger classes at random. The classes are the outcome's, unless you name a column.
+
+    Args:
+        ratio: How many times the size of the smallest class each may be.
+        random_state: Seeds the draws.
+
+    Examples:
+        >>> data = pd.DataFrame({"y": ["a", "a", "a", "b"]})
+        >>> recipe("y ~ .", data).step_downsample("y").prep().bake().y.tolist()
+        ['a', 'b']
+    """
+
+    def target(self, table: Table, columns: list[Name]) -> int:
+        return max(int(self.class_sizes(table, columns[0]).min() * self.ratio + 1e-9), 1)
+
+    def resampled(self, rows: Ints, target: int, random: np.random.Generator) -> Ints:
+        return random.permutation(rows)[:target]
+
+
+class Upsample(_Resample, name="upsample", title="Up-sampling"):
+    """Repeat rows of the smaller classes at random. The classes are the outcome's, unless you name a column.
+
+    Args:
+        ratio: The share of the largest class's size that each must reach.
+        random_state: Seeds the draws.
+
+    Examples:
+        >>> data = pd.DataFrame({"y": ["a", "a", "b"]})
+        >>> recipe("y ~ .", data).step_upsample("y").prep().bake().index.tolist()
+        [0, 1, 2, 2]
+    """
+
+    def target(self, table: Table, columns: list[Name]) -> int:
+        sizes = self.class_sizes(table, columns[0])
+        target = int(sizes.max() * self.ratio + 1e-9)
+        check_size(target * len(sizes), len(table.columns), "Lower ratio.")
+        return target
+
+    def resampled(self, rows: Ints, target: int, random: np.random.Generator) -> Ints:
+        return np.concatenate([rows, random.choice(rows, max(target - len(rows), 0))])
