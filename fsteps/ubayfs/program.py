@@ -1,0 +1,185 @@
+"""The mixed-integer program that maximises T - slope * P, for posterior mass T and penalty P."""
+
+import ctypes
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import Bounds, LinearConstraint, milp
+from scipy.special import expit
+
+from fsteps.runtime.arrays import Floats, Ints
+from fsteps.runtime.workers import SharedContext
+from fsteps.ubayfs.problem import Problem, penalty
+
+NODE_LIMIT = 5000
+# The solver's tolerances are absolute, so the objective and the penalties are scaled up.
+_OBJECTIVE_SCALE = 1e6
+_PENALTY_SCALE = 1e3
+# exp(-40) is 0 beside 1, so a stiffer whole-numbered row is no different, and only harms the solver.
+_STIFFEST = 40
+
+
+class Point(NamedTuple):
+    """The best set found at a slope, if any, and a proven bound on T - slope * P."""
+
+    slope: float
+    bound: float
+    chosen: Ints | None = None
+    mass: float = 0
+    penalty: float = 0
+
+
+class Program:
+    """Variables count the columns taken from each group; then come blocks, and soft rows' penalties."""
+
+    def __init__(self, problem: Problem, solves: int) -> None:
+        self.problem, self.solves_left = problem, solves
+        rows, n_columns = problem.rows, len(problem.theta)
+        blocks = np.unique(rows.variable[rows.variable >= n_columns]) - n_columns
+        self.groups = _interchangeable_groups(problem, blocks)
+        leaders = np.array([group[0] for group in self.groups], dtype=int)
+        sizes = np.array([len(group) for group in self.groups])
+        self.soft = np.flatnonzero(np.isfinite(rows.rho))
+        self.n_whole = len(leaders) + len(blocks)
+        width = self.n_whole + len(self.soft)
+        self.upper = np.concatenate([sizes, np.ones(len(blocks)), np.full(len(self.soft), np.inf)])
+        self.mass = np.concatenate([problem.theta[leaders], np.zeros(width - len(leaders))])
+
+        slot = np.zeros(n_columns + problem.n_blocks, dtype=int)
+        slot[np.concatenate([leaders, n_columns + blocks])] = np.arange(self.n_whole)
+        is_column = sparse.csr_array((np.arange(width) < len(leaders))[None].astype(float))
+        self.matrix = sparse.csr_array(
+            (rows.coefficient, (rows.row, slot[rows.variable])), (len(rows), width)
+        )
+        self.matrix += sparse.csr_array(rows.per_column[:, None]) @ is_column
+        hard = np.flatnonzero(np.isinf(rows.rho))
+        self.parts = [
+            (
+                sparse.diags_array(1 / rows.scale[hard]) @ self.matrix[hard],
+                (rows.bound / rows.scale)[hard],
+            )
+        ]
+
+        # A block is in exactly when one of its columns is.
+        inside = np.flatnonzero(np.isin(problem.block_of[leaders], blocks))
+        one = sparse.eye_array(width, format="csr")
+        its_block = one[slot[n_columns + problem.block_of[leaders[inside]]]]
+        self.parts.append(
+            (
+                one[inside] - sparse.diags_array(sizes[inside] * 1.0) @ its_block,
+                np.zeros(len(inside)),
+            )
+        )
+        self.parts.append(
+            ((one - its_block.T @ one[inside])[len(leaders) : self.n_whole], np.zeros(len(blocks)))
+        )
+
+        self.is_whole = ((rows.total(rows.coefficient % 1) == 0) & (rows.bound % 1 == 0))[self.soft]
+        self.rho = np.where(
+            self.is_whole, np.minimum(rows.rho[self.soft], _STIFFEST), rows.rho[self.soft]
+        )
+        self.modelled: set[tuple[int, float]] = set()
+        self._add_cuts(np.arange(len(self.soft)), np.zeros(len(self.soft)))
+
+    def _add_cuts(self, which: Ints, at: Floats) -> None:
+        """Bound some soft rows' penalties from below, exactly at the violations `at`."""
+        rho, is_whole, rows = self.rho[which], self.is_whole[which], self.soft[which]
+        value = penalty(rho, at)
+        slope = np.where(is_whole, penalty(rho, at + 1) - value, rho * expit(rho * at))
+        own = sparse.eye_array(len(self.upper), format="csr")[self.n_whole + which]
+        matrix = sparse.diags_array(slope * _PENALTY_SCALE) @ self.matrix[rows] - own
+        self.parts.append(
+            (matrix, (slope * (self.problem.rows.bound[rows] + at) - value) * _PENALTY_SCALE)
+        )
+        self.modelled.update(zip(which.tolist(), at.tolist(), strict=True))
+        self.modelled.update(
+            zip(which[is_whole].tolist(), (at + 1)[is_whole].tolist(), strict=True)
+        )
+
+    def best_at(self, slope: float) -> Point:
+        """Solve, adding cuts until the program's penalty is the set's true one."""
+        problem, point = self.problem, Point(slope, self.problem.ceiling)
+        objective = self.mass.copy()
+        objective[self.n_whole :] = -slope / _PENALTY_SCALE
+        while self.solves_left > 0:
+            self.solves_left -= 1
+            matrices, limits = zip(*self.parts, strict=True)
+            with _solver_silenced():
+                result = milp(
+                    -_OBJECTIVE_SCALE * objective,
+                    integrality=np.arange(len(objective)) < self.n_whole,
+                    bounds=Bounds(0, self.upper),
+                    constraints=LinearConstraint(
+                        sparse.vstack(matrices), ub=np.concatenate(limits)
+                    ),
+                    options={"mip_rel_gap": 0, "node_limit": NODE_LIMIT},
+                )
+            if result.x is None:
+                return Point(slope, -np.inf) if result.status == 2 else point
+            counts = result.x.round().astype(int)
+            chosen = np.concatenate(
+                [group[:count] for group, count in zip(self.groups, counts, strict=False)]
+            )
+            violation = np.maximum(problem.excess(chosen)[self.soft], 0)
+            bound = -result.mip_dual_bound / _OBJECTIVE_SCALE
+            point = Point(
+                slope,
+                bound,
+                chosen,
+                problem.theta[chosen].sum(),
+                penalty(self.rho, violation).sum(),
+            )
+            new = [
+                i
+                for i in np.flatnonzero(violation).tolist()
+                if (i, violation[i]) not in self.modelled
+            ]
+            if not new or not slope:
+                reached = point.mass - slope * point.penalty
+                # The solver's own tolerances can leave its bound a hair above a proven optimum.
+                proven = result.status == 0 and bound - reached < 1e-7 * (1 + slope * point.penalty)
+                return point._replace(bound=reached) if proven else point
+            self._add_cuts(np.array(new), violation[new])
+        return point
+
+
+def _interchangeable_groups(problem: Problem, blocks: Ints) -> list[Ints]:
+    """Each column that a row names, alone; the others grouped by block and theta, best first.
+
+    Of those others, only as many of each block as the size limit allows can ever be wanted.
+    """
+    named = np.isin(problem.order, problem.rows.variable)
+    free = problem.order[~named]
+    block = np.where(np.isin(problem.block_of[free], blocks), problem.block_of[free], -1)
+    by_block = np.argsort(block, kind="stable")
+    free, block = free[by_block], block[by_block]
+    within_limit = np.arange(len(free)) - np.searchsorted(block, block) < max(problem.size_limit, 1)
+    free, block = free[within_limit], block[within_limit]
+    changes = np.flatnonzero((np.diff(block) != 0) | (np.diff(problem.theta[free]) != 0)) + 1
+    return [*problem.order[named, None], *(np.split(free, changes) if free.size else [])]
+
+
+@contextmanager
+def _without_c_output() -> Iterator[None]:
+    """HiGHS prints stray debugging lines from C, which only the file descriptor can stop."""
+    flush_c = ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush
+    if sys.stdout:
+        sys.stdout.flush()
+    flush_c(None)
+    saved = os.dup(1)
+    with open(os.devnull, "wb") as nowhere:
+        os.dup2(nowhere.fileno(), 1)
+    try:
+        yield
+    finally:
+        flush_c(None)
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
+_solver_silenced = SharedContext(_without_c_output)
