@@ -1,0 +1,1 @@
+"""fsteps beside other libraries: scikit-learn, other kinds of frame, and saved files."""

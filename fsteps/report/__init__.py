@@ -1,0 +1,1 @@
+"""Recipes and their results as text, HTML and plots."""
