@@ -1,0 +1,182 @@
+"""Selection steps beside the fastest peer of each."""
+
+import numpy as np
+
+import fsteps
+from benchmarks.measure import compare, comparison, duration, heading, in_r, row, selecting, timed
+from benchmarks.shapes import MAIN, OTHERS, arrays, shape
+
+
+def same_picks(theirs):
+    def agreement(prepped):
+        matches = [a == b for a, b in zip(prepped.step(1).selected, theirs, strict=False)]
+        return f"first {[*matches, False].index(False)} of {len(matches)} picks"
+
+    return agreement
+
+
+def same_scores(data, theirs):
+    def agreement(prepped):
+        ours = prepped.tidy(1).set_index("variable")["score"][data.columns.drop("y")]
+        return f"r = {np.corrcoef(ours, theirs)[0, 1]:.3f}"
+
+    return agreement
+
+
+def relief():
+    from fast_select import MultiSURF, ReliefF
+
+    comparison("Relief and MultiSURF, beside fast-select")
+    for name in MAIN + OTHERS:
+        data = shape(name)
+        x, y = arrays(data)
+        # Like fsteps, it is to treat every one of these columns as numeric.
+        options = {"backend": "cpu", "discrete_limit": 0}
+        seconds, peer = timed(
+            lambda x=x, y=y, options=options: ReliefF(n_neighbors=5, **options).fit(x, y)
+        )
+        common = {"top_p": 10, "sample_size": None}
+        compare(
+            "ReliefF",
+            name,
+            data,
+            selecting(data, "relief", **common),
+            seconds,
+            2 if name in MAIN[:2] else 4,
+        )
+        manhattan = selecting(data, "relief", distance="manhattan", **common)
+        compare(
+            "Manhattan",
+            name,
+            data,
+            manhattan,
+            seconds,
+            2,
+            same_scores(data, peer.feature_importances_),
+        )
+        seconds, peer = timed(lambda x=x, y=y, options=options: MultiSURF(**options).fit(x, y))
+        agreement = same_scores(data, peer.feature_importances_)
+        compare(
+            "MultiSURF", name, data, selecting(data, "multisurf", top_p=10), seconds, 2, agreement
+        )
+
+
+def information():
+    comparison("mRMR, JMI and CMIM with 50 picks, beside praznik")
+    for name in [*MAIN, *OTHERS, "1500x400 nominal"]:
+        data = shape(name)
+        for method, (seconds, picks) in (
+            in_r(data, "praznik", "mrmr", "jmi", "cmim") or {}
+        ).items():
+            compare(
+                method, name, data, selecting(data, method, top_p=50), seconds, 4, same_picks(picks)
+            )
+
+
+def fcq():
+    import polars as pl
+    from mrmrs import mrmr
+
+    comparison("mRMR by F quotient with 50 picks, beside mrmrs")
+    for name in [*MAIN, OTHERS[0], "1500x800 regression"]:
+        data = shape(name)
+        x, y = arrays(data)
+        task = "regression" if name.endswith("regression") else "classification"
+        given = (
+            pl.DataFrame(x, list(data.columns.drop("y"))),
+            pl.Series(data["y"].to_numpy() if task == "regression" else y),
+        )
+        seconds, picks = timed(lambda given=given, task=task: mrmr(*given, 50, task))
+        ours = selecting(data, "mrmr", top_p=50, measure="fcq")
+        compare(
+            "fcq",
+            name,
+            data,
+            ours,
+            seconds,
+            2 if x.size >= 1e6 else None,
+            same_picks([pick.name for pick in picks]),
+        )
+
+
+def votes():
+    comparison("UBayFS with 100 resamples of mRMR and 20 picks, beside a loop of praznik calls")
+    for name in MAIN:
+        data = shape(name)
+        if found := in_r(data, "praznik", "loop"):
+            compare("UBayFS", name, data, selecting(data, "ubayfs", top_p=20), found["loop"][0], 5)
+
+
+def swlda():
+    from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+    from sklearn.feature_selection import SequentialFeatureSelector
+
+    comparison("Stepwise LDA, beside SequentialFeatureSelector on the training rows")
+    for name, picks in (("cells", 20), ("NCI60", 3), ("2600x500", 10), ("200x2000", 10)):
+        data = shape(name)
+        x, y = arrays(data)
+        everyone = [(np.arange(len(y)), np.arange(len(y)))]
+        peer = SequentialFeatureSelector(
+            LinearDiscriminantAnalysis(), n_features_to_select=picks, cv=everyone, n_jobs=-1
+        )
+        seconds, _ = timed(lambda peer=peer, x=x, y=y: peer.fit(x, y))
+        compare(f"{picks} picks", name, data, selecting(data, "swlda", top_p=picks), seconds, 300)
+    row(
+        "20 picks",
+        "200x20000",
+        duration(timed(selecting(shape("200x20000"), "swlda", top_p=20))[0]),
+        *[""] * 5,
+    )
+
+
+def forests():
+    comparison(
+        "Permutation importance with 100 trees, beside ranger; and what permuting adds to growing"
+    )
+    for name in MAIN:
+        data = shape(name)
+        if found := in_r(data, "ranger", "ranger"):
+            seconds, best = found["ranger"]
+            ours = selecting(data, "forests", top_p=10, trees=100)
+            growing = timed(
+                selecting(data, "forests", top_p=10, trees=100, importance="impurity"), 0.5
+            )[0]
+            added = timed(ours, 0.5)[0] / growing - 1
+
+            def agreement(prepped, best=best, added=added):
+                return f"{len(set(best) & set(prepped.step(1).selected))} of the best 10; adds {added:.0%}"
+
+            compare(
+                "Forest",
+                name,
+                data,
+                ours,
+                seconds,
+                1 if len(data) > data.shape[1] else None,
+                agreement,
+            )
+
+
+def optimum():
+    heading("UBayFS's exact optimiser, with the votes already cast", "Problem", "Time", "Proven")
+    wide = selecting(shape("200x20000"), "ubayfs", top_p=20)()
+    best, random = wide.tidy(1)["variable"], np.random.default_rng(0)
+    links = [
+        link(*random.choice(best[:60], 2, replace=False), rho=rho)
+        for link in (fsteps.must_link, fsteps.cannot_link)
+        for rho in np.resize([0.01, 0.1, 1], 15)
+    ]
+    members = [fsteps.step_select_relief(), fsteps.step_select_mrmr()]
+    genes = selecting(shape("NCI60"), "ubayfs", top_p=20, steps=members)
+    for problem, prepare, constraints in (
+        ("20,000 columns, size 20, 30 soft links", lambda: wide, links),
+        ("NCI60, size 20, decorrelate(0.5)", genes, [fsteps.decorrelate(0.5)]),
+    ):
+        fresh = [prepare() for _ in range(3)]  # A second revise would reuse the ranks.
+        seconds, revised = timed(
+            lambda fresh=fresh, constraints=constraints: fresh.pop().revise(
+                1, constraints=constraints
+            ),
+            0,
+        )
+        row(problem, duration(seconds), revised.step(1).solution.optimal)
