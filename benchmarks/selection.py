@@ -1,5 +1,7 @@
 """Selection steps beside the fastest peer of each."""
 
+import warnings
+
 import numpy as np
 
 import fsteps
@@ -26,6 +28,7 @@ def same_scores(data, theirs):
 def relief():
     from fast_select import MultiSURF, ReliefF
 
+    warnings.filterwarnings("ignore", "n_neighbors")
     comparison("Relief and MultiSURF, beside fast-select")
     for name in MAIN + OTHERS:
         data = shape(name)

@@ -1,5 +1,6 @@
 """Recipes after prep."""
 
+from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -35,8 +36,11 @@ class PreppedRecipe:
         source: frames.Source | None = None,
     ) -> None:
         self.trained, self._rows, self._source = trained, rows, source
-        self._optional = [name for name, role in trained.inputs.roles.items() if role != PREDICTOR]
         self._plans: dict[Any, baking.Plan] = {}
+
+    @cached_property
+    def _optional(self) -> list[Name]:
+        return [name for name, role in self.trained.inputs.roles.items() if role != PREDICTOR]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PreppedRecipe, (self.trained,)  # Without the training rows.

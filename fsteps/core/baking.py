@@ -4,6 +4,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from fsteps.core.columns import Kind, Name
@@ -91,7 +92,7 @@ def make_plan(
     kinds = {name: kind for name, kind in trained.inputs.kinds.items() if name in needed}
     # A column that only passes through, such as an id, may be of any type.
     dtypes = {
-        name: trained.dtypes[name]
+        name: trained.dtypes.get(name, np.dtype(np.float64))
         for name in kinds
         if name in read or trained.inputs.roles[name] in (PREDICTOR, OUTCOME)
     }

@@ -1,7 +1,7 @@
 """A recipe's contents apart from its data: the roles, the task and the steps."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -59,10 +59,13 @@ class Blueprint:
 
     def fixed_to(self, frame: pd.DataFrame) -> "Blueprint":
         """Settle every column's role now, for whichever frame is later prepped."""
-        labels = frame.columns.tolist()
-        unsettled = replace(self, layout=None)
-        roles = unsettled.read(frame)[1].roles if self.role_changes else unsettled._roles(frame)
-        return replace(self, layout=dict.fromkeys(labels) | roles)
+        labels, unsettled = frame.columns.tolist(), replace(self, layout=None)
+        roles = (
+            unsettled.read(frame)[1].roles if self.role_changes else unsettled._roles(frame, labels)
+        )
+        return replace(
+            self, layout={**roles} if list(roles) == labels else dict.fromkeys(labels) | roles
+        )
 
     def outcome_names(self) -> list[Name]:
         """The outcomes, as far as they are known without data."""
@@ -80,9 +83,8 @@ class Blueprint:
             *named,
         ]
 
-    def _roles(self, frame: pd.DataFrame) -> dict[Name, str]:
+    def _roles(self, frame: pd.DataFrame, labels: list[Name]) -> dict[Name, str]:
         """The columns in use, and their roles before any that selectors assign."""
-        labels = frame.columns.tolist()
         check_labels(frame, ())
         if self.layout is None:
             roles = (
@@ -93,7 +95,9 @@ class Blueprint:
             for columns, role in self.role_changes:  # Naming a column brings it into the recipe.
                 roles = dict.fromkeys(_names(columns), role) | roles
         else:
-            roles = {name: role for name, role in self.layout.items() if role}
+            roles = cast(dict[Name, str], self.layout.copy())
+            if None in roles.values():
+                roles = {name: role for name, role in roles.items() if role}
             if labels != list(self.layout):
                 needed = {name for name, role in roles.items() if role in (PREDICTOR, OUTCOME)}
                 if absent := needed.difference(labels):
@@ -113,10 +117,14 @@ class Blueprint:
 
     def read(self, frame: pd.DataFrame) -> tuple[Table, Schema]:
         """The columns of a training frame that the recipe uses, and their roles."""
-        roles = self._roles(frame)
-        used = [position for position, label in enumerate(frame.columns.tolist()) if label in roles]
-        table = training_table(frame if len(used) == frame.shape[1] else frame.iloc[:, used])
-        schema = Schema(table.kinds, {name: roles[name] for name in table.kinds})
+        labels = frame.columns.tolist()
+        roles = self._roles(frame, labels)
+        if list(roles) != labels:
+            frame = frame.loc[:, [label in roles for label in labels]]
+            labels = frame.columns.tolist()
+            roles = {name: roles[name] for name in labels}
+        table = training_table(frame, labels)
+        schema = Schema(table.kinds, roles)
         with blame("update_role"):
             for columns, role in self.role_changes if self.layout is None else ():
                 changed = dict.fromkeys(resolve(columns, schema), role)

@@ -17,12 +17,12 @@ Column = Any
 """A NumPy array, a pandas extension array or a `Nominal`."""
 
 
-def name_order(names: list[Any]) -> list[int]:
-    """The positions that sort names or levels; mixed types sort by their text."""
+def in_name_order(names: Iterable[Any]) -> list[Any]:
+    """Names or levels, sorted; mixed types sort by their text."""
     try:
-        return sorted(range(len(names)), key=names.__getitem__)
+        return sorted(names)
     except TypeError:
-        return sorted(range(len(names)), key=lambda i: (str(names[i]), type(names[i]).__name__))
+        return sorted(names, key=lambda name: (str(name), type(name).__name__))
 
 
 def _plain(value: Any) -> Any:
@@ -82,7 +82,7 @@ class Nominal:
         else:
             codes, values = _factorize(column)
             if levels is None:
-                levels = Levels(tuple(_plain(values[i]) for i in name_order(values)))
+                levels = Levels(tuple(map(_plain, in_name_order(values))))
         return cls._matched(codes, values, levels)
 
     @classmethod

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 from fsteps.core.columns import Name
 from fsteps.core.schema import OUTCOME, PREDICTOR
@@ -60,8 +61,9 @@ class Formula:
             elif name is not None and chosen[0] in outcomes:
                 raise FstepsError(f"{name!r} is on both sides of the formula. Remove it from one.")
             else:
-                predictors.update(dict.fromkeys(chosen, PREDICTOR))
-        return predictors | outcomes
+                predictors.update(zip(chosen, repeat(PREDICTOR)))
+        predictors.update(outcomes)
+        return predictors
 
 
 def _label(name: str, labels: Sequence[Name]) -> Name:

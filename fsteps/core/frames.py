@@ -1,7 +1,8 @@
 """Leaving pandas once and returning once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, islice
 from typing import Any
 
 import numpy as np
@@ -30,47 +31,54 @@ def check_labels(frame: pd.DataFrame, used: Iterable[Name] | None = None) -> Non
             raise FstepsError(f"More than one column is called {listing(repeated)}. Rename them.")
 
 
-def _by_dtype(frame: pd.DataFrame) -> list[tuple[Any, list[Name], Iterable[Column]]]:
-    """The frame's columns as arrays, in groups of one dtype."""
-    dtypes, labels = frame.dtypes.tolist(), frame.columns.tolist()
-    if dtypes and isinstance(dtypes[0], np.dtype) and len(set(map(id, dtypes))) == 1:
-        return [(dtypes[0], labels, frame.to_numpy().T)]
-    positions = defaultdict(list)
-    for position, dtype in enumerate(dtypes):
-        positions[dtype if isinstance(dtype, np.dtype) else id(dtype)].append(position)
-    groups: list[tuple[Any, list[Name], Iterable[Column]]] = []
+def _by_dtype(frame: pd.DataFrame) -> Iterator[tuple[Any, list[int], Iterable[Column]]]:
+    """The frame's columns as arrays, in groups of one dtype, with their positions."""
+    dtypes = frame.dtypes.tolist()
+    positions: dict[int, list[int]] = defaultdict(list)
+    start = 0
+    for key, run in groupby(map(id, dtypes)):
+        stop = start + len(list(run))
+        positions[key] += range(start, stop)
+        start = stop
+    singly = []
     for members in positions.values():
-        dtype, names = dtypes[members[0]], [labels[position] for position in members]
-        if not isinstance(dtype, np.dtype):
-            arrays = [frame[name].array for name in names]
-        elif len(members) > 8 and len(frame) < _ROWS_PER_FETCH:
-            arrays = frame.take(members, axis=1).to_numpy().T
+        dtype, span = dtypes[members[0]], slice(members[0], members[-1] + 1)
+        is_one_run = span.stop - span.start == len(members)
+        if isinstance(dtype, np.dtype) and len(members) > 8 and len(frame) < _ROWS_PER_FETCH:
+            yield dtype, members, frame.iloc[:, span if is_one_run else members].to_numpy().T
         else:
-            arrays = [frame[name].to_numpy() for name in names]
-        groups.append((dtype, names, arrays))
-    return groups
+            singly.append((dtype, members))
+    labels = frame.columns[[position for _, members in singly for position in members]]
+    series = map(frame.__getitem__, labels.tolist())
+    for dtype, members in singly:
+        taken = islice(series, len(members))
+        yield (
+            dtype,
+            members,
+            [each.to_numpy() if isinstance(dtype, np.dtype) else each.array for each in taken],
+        )
 
 
-def training_table(frame: pd.DataFrame) -> Table:
+def training_table(frame: pd.DataFrame, labels: list[Name]) -> Table:
     frame = frame.copy(deep=False)
-    columns: dict[Name, Column] = dict.fromkeys(frame.columns.tolist())
-    kinds: dict[Name, Any] = columns.copy()
-    for dtype, names, arrays in _by_dtype(frame):
-        if kind := kind_of_dtype(dtype):
-            columns.update(zip(names, arrays, strict=True))
-            kinds.update(dict.fromkeys(names, kind))
+    arrays = np.empty(len(labels), dtype=object)
+    kinds: dict[Name, Kind] = dict.fromkeys(labels, "numeric")
+    for dtype, positions, group in _by_dtype(frame):
+        if kind_of_dtype(dtype) == "numeric":
+            arrays[positions] = np.fromiter(group, object, len(positions))
         else:
-            for name, array in zip(names, arrays, strict=True):
-                columns[name], kinds[name] = typed(array)
+            for position, array in zip(positions, group, strict=True):
+                arrays[position], kinds[labels[position]] = typed(array)
+    columns = dict(zip(labels, arrays.tolist(), strict=True))
     return Table(columns, kinds, frame.index, training=True, owner=frame)
 
 
 def new_table(frame: pd.DataFrame, kinds: Mapping[Name, Kind], dtypes: Mapping[Name, Any]) -> Table:
     """Read a frame that has just the columns of `kinds`. Those in `dtypes` must match training."""
-    columns = {}
-    for dtype, names, arrays in _by_dtype(frame):
+    columns, labels = {}, list(kinds)
+    for dtype, positions, group in _by_dtype(frame):
         declared = kind_of_dtype(dtype)
-        for name, array in zip(names, arrays, strict=True):
+        for name, array in zip(map(labels.__getitem__, positions), group, strict=True):
             if not (declared == kinds[name] == "numeric") and name in dtypes:
                 array = conformed(name, array, kinds[name], dtypes[name])
             columns[name] = array

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress, repeat
 from typing import TYPE_CHECKING
 
 from fsteps.core.columns import Kind, Name
@@ -20,7 +22,13 @@ class Schema:
     history: tuple["Fitted", ...] = ()
 
     def with_role(self, role: str) -> list[Name]:
-        return [name for name, its_role in self.roles.items() if its_role == role]
+        if role not in self._by_role:
+            self._by_role[role] = list(compress(self.roles, map(role.__eq__, self.roles.values())))
+        return self._by_role[role].copy()
+
+    @cached_property
+    def _by_role(self) -> dict[str, list[Name]]:
+        return {}
 
     def removed_by(self, name: Name) -> "Fitted | None":
         """The step that took `name` out of the table, if one did."""
@@ -49,6 +57,7 @@ class Schema:
     def after(self, step: "Fitted", kinds: dict[Name, Kind]) -> "Schema":
         roles = self.roles
         if step.removes or len(kinds) != len(roles):
-            known = roles | {new: roles[old] for old, new in step.renames.items()}
-            roles = {name: known.get(name, PREDICTOR) for name in kinds}
+            roles = dict(zip(kinds, map(roles.get, kinds, repeat(PREDICTOR)), strict=True))
+        if step.renames:
+            roles = roles | {new: self.roles[old] for old, new in step.renames.items()}
         return Schema(kinds, roles, (*self.history, step))

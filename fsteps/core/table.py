@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress
+from itertools import compress, filterfalse, repeat
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,7 @@ class Table:
 
     def numeric(self, names: Sequence[Name]) -> Floats:
         """A new float64 matrix with a column per name, each contiguous. Missing is NaN."""
-        matrix = stacked([self.columns[name] for name in names], len(self)).T
+        matrix = stacked(list(map(self.columns.__getitem__, names)), len(self)).T
         if np.isinf(matrix).any():
             infinite = compress(names, np.ravel(np.isinf(matrix).any(axis=0)))
             raise FstepsError(
@@ -66,30 +66,30 @@ class Table:
     def coded(self, names: Sequence[Name], levels: Mapping[Name, Levels]) -> Floats:
         """Like `numeric`, with the columns in `levels` given as their codes."""
         codes = {}
-        for name in filter(levels.__contains__, names):
+        for name in filter(levels.__contains__, names if levels else ()):
             found = self.nominal(name, levels[name]).codes
             codes[name] = np.where(found < 0, np.nan, found)
         return (self.with_columns(codes, "numeric") if codes else self).numeric(names)
 
     def split(self, names: Sequence[Name]) -> tuple[list[Name], list[Name]]:
         """The numeric names, and the others."""
-        numeric = [name for name in names if self.kinds[name] == "numeric"]
-        if len(numeric) == len(names):
-            return numeric, []
-        return numeric, [name for name in names if self.kinds[name] != "numeric"]
+        kinds = list(map(self.kinds.__getitem__, names))
+        if kinds.count("numeric") == len(kinds):
+            return list(names), []
+        is_numeric = np.array(kinds) == "numeric"
+        return list(compress(names, is_numeric)), list(compress(names, ~is_numeric))
 
     def with_columns(self, new: Mapping[Name, Column], kind: Kind | None = None) -> "Table":
         """Replace columns where they stand, and append the rest. `kind` saves looking at each."""
-        kinds = dict.fromkeys(new, kind) if kind else {n: _kind_of(c) for n, c in new.items()}
-        return replace(self, columns={**self.columns, **new}, kinds={**self.kinds, **kinds})
+        kinds = self.kinds.copy()
+        kinds.update(zip(new, repeat(kind) if kind else map(_kind_of, new.values()), strict=False))
+        return replace(self, columns={**self.columns, **new}, kinds=kinds)
 
     def without(self, names: Collection[Name]) -> "Table":
         if not names:
             return self
-        columns, kinds = self.columns.copy(), self.kinds.copy()
-        for name in names:
-            if name in columns:
-                del columns[name], kinds[name]
+        kept = list(filterfalse(set(names).__contains__, self.columns))
+        columns, kinds = ({name: old[name] for name in kept} for old in (self.columns, self.kinds))
         return replace(self, columns=columns, kinds=kinds)
 
     def rows(self, positions: Ints) -> "Table":

@@ -33,6 +33,7 @@ class Trained:
     blueprint: Blueprint
     inputs: Schema
     dtypes: dict[Name, Any]
+    """Of the raw columns that were not float64."""
     n_rows: int
     n_incomplete: int
     outputs: Schema
@@ -57,9 +58,15 @@ def train(
     table, schema = blueprint.read(frame)
     if not len(table):
         raise FstepsError("The training data has no rows.")
-    dtypes = {name: column.dtype for name, column in table.columns.items()}
-    for name, role in schema.roles.items():  # The categories of an id column are training data.
-        if role not in (PREDICTOR, OUTCOME) and isinstance(dtypes[name], pd.CategoricalDtype):
+    usual = np.dtype(np.float64)
+    dtypes = {
+        name: column.dtype for name, column in table.columns.items() if column.dtype is not usual
+    }
+    for name, dtype in dtypes.items():  # The categories of an id column are training data.
+        if isinstance(dtype, pd.CategoricalDtype) and schema.roles[name] not in (
+            PREDICTOR,
+            OUTCOME,
+        ):
             dtypes[name] = np.dtype(object)
     start = Trained(blueprint, schema, dtypes, len(table), _count_incomplete(table), schema)
     return _continue(start, TrainingRows({0: (table, schema)}, table, workers), None)
@@ -161,7 +168,7 @@ def _check_promises(fitted: Fitted, before: Schema, after: Schema, outcomes: lis
 
 
 def _count_incomplete(table: Table) -> int:
-    if len(table.columns) > len(table):
+    if len(table) < 10_000:  # Quicker for short columns, but it makes a mask of the whole frame.
         return int(table.owner.isna().to_numpy().any(axis=1).sum())
     incomplete = np.zeros(len(table), dtype=bool)
     for column in table.columns.values():

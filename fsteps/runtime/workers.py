@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, TypeVar
 
+from fsteps.runtime.arrays import column_spans, spans
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -55,6 +57,18 @@ class Workers:
         threads = min(self.threads, len(items)) if len(items) > 1 else 1
         results = _in_threads(function, items, threads) if threads > 1 else map(function, items)
         return self.track(results, len(items))
+
+    def over_columns(
+        self, function: Callable[[slice], Result], n_rows: int, n_columns: int
+    ) -> list[Result]:
+        """Run `function` on slices of columns that fit the cache, in threads if there is enough to do."""
+        blocks = column_spans(n_rows, n_columns)
+        batches = [blocks[span] for span in spans(len(blocks), 4)]  # Waking a thread has its price.
+        return [
+            each
+            for batch in self.quiet().map(lambda b: list(map(function, b)), batches)
+            for each in batch
+        ]
 
     def distribute(
         self,

@@ -6,8 +6,9 @@ from typing import Literal
 
 import numpy as np
 
-from fsteps.runtime.arrays import Bools, Floats, Ints, column_spans, spans
-from fsteps.scoring.moments import ranks, standardized
+from fsteps.runtime.arrays import Bools, Floats, Ints, spans
+from fsteps.runtime.workers import Workers
+from fsteps.scoring.moments import mean_and_sd, nonzero, ranks
 
 CorrelationMethod = Literal["pearson", "spearman"]
 _BLOCK_CELLS = 2**22
@@ -19,18 +20,22 @@ class Correlations:
     For Spearman's, each column is ranked once, over all its observed rows.
     """
 
-    def __init__(self, x: Floats, method: CorrelationMethod = "pearson") -> None:
-        n_rows, n_columns = x.shape
-        self.unit = np.empty((n_columns, n_rows))
-        for span in column_spans(n_rows, n_columns):
-            self.unit[span] = standardized(
-                ranks(x[:, span]) if method == "spearman" else x[:, span]
-            ).T
-        self.unit /= np.sqrt(max(n_rows - 1, 1))
-        missing = np.isnan(self.unit)
-        self.observed = (~missing).astype(float) if missing.any() else None
-        if self.observed is not None:
-            self.unit[missing] = 0
+    def __init__(
+        self, x: Floats, method: CorrelationMethod = "pearson", workers: Workers | None = None
+    ) -> None:
+        self.unit = np.empty(x.T.shape)
+
+        def fill(span: slice) -> bool:
+            values = ranks(x[:, span]) if method == "spearman" else x[:, span]
+            mean, sd = mean_and_sd(values)
+            unit = np.subtract(values, mean, out=self.unit[span].T)
+            unit *= 1 / (nonzero(sd) * np.sqrt(max(len(x) - 1, 1)))
+            return bool(np.isnan(unit.min(initial=0)))
+
+        self.observed = None
+        if sum((workers or Workers()).over_columns(fill, *x.shape)):
+            missing = np.isnan(self.unit)
+            self.observed, self.unit[missing] = (~missing).astype(float), 0
 
     def __len__(self) -> int:
         return len(self.unit)

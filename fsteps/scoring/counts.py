@@ -1,5 +1,6 @@
 """The one set of counts: columns as small whole numbers, and their joint entropies."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,9 +11,11 @@ from fsteps.runtime.arrays import Array, Floats, Ints, spans
 from fsteps.runtime.workers import Workers
 from fsteps.scoring import count_kernels as kernels
 from fsteps.scoring.dataset import Dataset
+from fsteps.scoring.moments import nonzero
 
 _MOST_PACKED_LEVELS = 32
-_CYCLES_PER_TASK = 4_000_000
+_BAND_BITS = 8192
+_CYCLES_PER_TASK = 1_000_000
 
 
 def n_log_n(counts: Array) -> Floats:
@@ -27,25 +30,31 @@ class Codes:
     n_levels: Ints
 
 
-def equal_width(unit: Floats, bins: int) -> Floats:
-    """Bin numbers, as floats with a fraction, for values from 0 to 1. The margins are praznik's."""
-    unit += 0.001
-    unit *= bins / 1.002001
-    return unit
+def _bin_numbers(x: Floats, low: Floats, high: Floats, bins: int) -> Floats:
+    """As floats with a fraction. The bins reach a thousandth of the range past each end, as in praznik."""
+    numbers = x - low
+    numbers *= bins / 1.002001 / nonzero(high - low)
+    numbers += bins / 1002.001
+    return numbers
 
 
-def equal_width_codes(data: Dataset, bins: int, order: Ints) -> Codes:
-    """Numeric columns in equal bins, with the rows in `order`. Missing is the last level."""
+def equal_width_outcome(y: Floats, bins: int) -> Ints:
+    return _bin_numbers(y, y.min(), y.max(), bins).astype(int)
+
+
+def equal_width_codes(data: Dataset, bins: int) -> Codes:
+    """Numeric columns in equal bins. Missing is the last level."""
     n_observed = np.where(data.nominal, data.n_levels, bins)
     codes = np.empty(data.x.T.shape, dtype=np.min_scalar_type(n_observed.max()))
+    low, high = data.bounds
 
     def fill(span: slice) -> None:
-        values = equal_width(data.unit_scaled(span), bins)
+        values = _bin_numbers(data.x[:, span], low[span], high[span], bins)
         if (nominal := data.nominal[span]).any():
             values[:, nominal] = data.x[:, span][:, nominal]
         if data.incomplete[span].any():
             np.copyto(values, n_observed[span], where=np.isnan(values))
-        codes[span] = values.T.astype(codes.dtype).take(order, axis=1)
+        codes[span] = values.T
 
     data.each_block(fill)
     return Codes(codes, n_observed + data.incomplete)
@@ -67,7 +76,8 @@ def class_tables(coded: Codes, y: Ints) -> tuple[Ints, Ints]:
 class Entropies:
     """The joint entropy of every column with any one other variable.
 
-    A column with few levels is held as a bitset per level, so that 64 rows are counted at once.
+    Columns with few levels are held as a bit per level. Adding up the rows that share a level of the
+    other variable then counts 256 cells of their tables with each instruction.
     """
 
     def __init__(self, coded: Codes, workers: Workers) -> None:
@@ -76,66 +86,68 @@ class Entropies:
         self.n_log_n = n_log_n(np.arange(self.n_rows + 1))
         few = self.n_levels <= _MOST_PACKED_LEVELS
         self.packed, self.unpacked = np.flatnonzero(few), np.flatnonzero(~few)
-        self.starts = np.concatenate([[0], np.cumsum(self.n_levels[few])])
-        n_groups, n_words = -(-self.starts[-1] // kernels.LANES), -(-self.n_rows // 64)
-        self.bits = np.zeros((n_groups, n_words, kernels.LANES), dtype=np.uint64)
+        self.packed_levels = self.n_levels[few]
+        self.n_bits = int(self.packed_levels.sum())
+        per_band = _BAND_BITS // self.packed_levels.max(initial=1)
+        self.bands = spans(len(self.packed), per_band)
+        self.bits: list[Array] = [np.empty(0)] * len(self.bands)
+        self._run(self._pack, len(self.bands), 4 * self.n_rows * len(self.packed))
 
-        def pack(span: slice) -> None:
-            kernels.pack(
-                self.codes, self.packed[span], self.starts[span.start : span.stop + 1], self.bits
+    def _pack(self, which: slice) -> None:
+        for number in range(which.start, which.stop):
+            band = self.bands[number]
+            width = -(-int(self.packed_levels[band].sum()) // 256) * 4
+            self.bits[number] = np.zeros(
+                (self.n_rows + 1, width), dtype=np.uint64
+            )  # The last row stays blank.
+            kernels.pack(self.codes, self.packed[band], self.n_levels, self.bits[number])
+
+    def _run(self, function: Callable[[slice], None], count: int, cycles: float) -> None:
+        if cycles < 2 * _CYCLES_PER_TASK:
+            function(slice(0, count))
+        else:
+            deque(
+                self.workers.map(function, spans(count, int(count * _CYCLES_PER_TASK / cycles))), 0
             )
-
-        self._run(pack, len(self.packed), 2 * self.n_rows)
-
-    def _run(self, function: Callable[[slice], None], count: int, cycles_each: float) -> None:
-        for _ in self.workers.map(function, spans(count, int(_CYCLES_PER_TASK / cycles_each))):
-            pass
 
     @cached_property
     def alone(self) -> Floats:
-        return self.jointly_with(np.zeros(self.n_rows, dtype=int))
+        return self.jointly_with(np.zeros(self.n_rows, dtype=int))[0]
 
-    def of(self, other: Ints) -> float:
-        """The entropy of one variable."""
-        return float((self.n_log_n[-1] - self.n_log_n[np.bincount(other)].sum()) / self.n_rows)
-
-    def jointly_with(self, other: Ints) -> Floats:
-        occurs = np.bincount(other) > 0
-        other = (np.cumsum(occurs) - 1)[other]
-        n_other = int(np.count_nonzero(occurs))
+    def jointly_with(self, other: Ints) -> tuple[Floats, float]:
+        """The joint entropies, and that of `other` by itself."""
+        order, ends, own_terms = kernels.group_rows(other, self.n_log_n)
         terms = np.empty(len(self.codes))
-        cycles_per_bitset = min(n_other, 12) * self.bits.shape[1] / 2 + n_other
-        if len(self.packed) * 3 * self.n_rows > self.starts[-1] * cycles_per_bitset:
-            terms[self.packed] = self._by_bits(other, n_other, cycles_per_bitset)
+        cycles = self.n_bits * (self.n_rows / 64 + 1.5 * len(ends))
+        if cycles < 4 * self.n_rows * len(self.packed):
+            terms[self.packed] = self._by_bits(order, ends, cycles)
             if self.unpacked.size:
-                terms[self.unpacked] = self._by_rows(self.unpacked, other)
+                terms[self.unpacked] = self._by_rows(self.unpacked, order, ends)
         else:
-            terms = self._by_rows(np.arange(len(self.codes)), other)
-        return np.asarray((self.n_log_n[-1] - terms) / self.n_rows)
+            terms = self._by_rows(np.arange(len(self.codes)), order, ends)
+        return (self.n_log_n[-1] - terms) / self.n_rows, (
+            self.n_log_n[-1] - own_terms
+        ) / self.n_rows
 
-    def _by_bits(self, other: Ints, n_other: int, cycles: float) -> Floats:
-        terms = np.zeros(len(self.bits) * kernels.LANES)
+    def _by_bits(self, order: Ints, ends: Ints, cycles: float) -> Floats:
+        terms = np.empty(len(self.packed))
 
-        def count(span: slice) -> None:
-            kernels.overlap_terms(
-                self.bits[span], other, n_other, self.n_log_n, terms[span.start * kernels.LANES :]
-            )
+        def count(which: slice) -> None:
+            for bits, band in zip(self.bits[which], self.bands[which], strict=True):
+                kernels.packed_terms(
+                    bits, order, ends, self.packed_levels[band], self.n_log_n, terms[band]
+                )
 
-        self._run(count, len(self.bits), cycles * kernels.LANES)
-        return np.add.reduceat(terms, self.starts[:-1])
+        self._run(count, len(self.bands), cycles)
+        return terms
 
-    def _by_rows(self, columns: Ints, other: Ints) -> Floats:
+    def _by_rows(self, columns: Ints, order: Ints, ends: Ints) -> Floats:
         terms = np.empty(len(columns))
-        order, ends = (
-            np.argsort(other, kind="stable").astype(np.uint32),
-            np.cumsum(np.bincount(other)),
-        )
-        most = int(self.n_levels.max())
 
         def count(span: slice) -> None:
             kernels.counted_terms(
-                self.codes, columns[span], order, ends, most, self.n_log_n, terms[span]
+                self.codes, columns[span], order, ends, self.n_levels, self.n_log_n, terms[span]
             )
 
-        self._run(count, len(columns), 3 * self.n_rows)
+        self._run(count, len(columns), 4 * self.n_rows * len(columns))
         return terms

@@ -7,7 +7,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from fsteps.runtime.arrays import CACHED_CELLS, Array, Bools, Floats, Ints, column_spans
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 from fsteps.runtime.workers import Workers
 from fsteps.scoring.moments import extremes, standardized
 
@@ -50,12 +50,21 @@ class Dataset:
         return self.n_levels > 0
 
     @cached_property
-    def incomplete(self) -> Bools:
-        return np.asarray(np.isnan(self.x.min(axis=0)))
+    def _survey(self) -> Floats:
+        def of_block(x: Floats) -> Floats:
+            low = x.min(axis=0)
+            gaps = np.isnan(low)
+            return np.array([*(extremes(x) if gaps.any() else (low, x.max(axis=0))), gaps])
+
+        return self.by_column(of_block) if self.n_columns else np.empty((3, 0))
 
     @cached_property
+    def incomplete(self) -> Bools:
+        return self._survey[2] > 0
+
+    @property
     def bounds(self) -> tuple[Floats, Floats]:
-        return extremes(self.x)
+        return self._survey[0], self._survey[1]
 
     def unit_scaled(self, span: slice) -> Floats:
         """A copy of some columns, the numeric ones scaled to run from 0 to 1."""
@@ -80,9 +89,7 @@ class Dataset:
         return self.transformed(standardized)
 
     def each_block(self, function: Callable[[slice], Result]) -> list[Result]:
-        """Run `function` over slices of the columns, in threads if there is enough to do."""
-        workers = self.workers.quiet() if self.x.size > 4 * CACHED_CELLS else Workers()
-        return list(workers.map(function, column_spans(*self.x.shape)))
+        return self.workers.over_columns(function, self.n_rows, self.n_columns)
 
     def by_column(self, function: Callable[[Floats], Array]) -> Array:
         """Apply a function of a block of columns to them all. Its last axis is the columns'."""

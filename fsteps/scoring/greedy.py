@@ -1,5 +1,6 @@
 """The one greedy loop. A method is a generator that offers scores and is sent each pick."""
 
+import math
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -47,10 +48,10 @@ def _best(current: Round, penalty: Floats) -> int | None:
     tied = None
     for key in current.keys or [current.scores]:
         values = key + penalty if tied is None else key[tied]
-        best = np.fmax.reduce(values)
-        if np.isnan(best):
+        best = float(np.fmax.reduce(values))
+        if math.isnan(best):
             return None
-        near = np.flatnonzero(values >= best - current.resolution - 1e-11 * abs(best))
+        (near,) = (values >= best - current.resolution - 1e-11 * abs(best)).nonzero()
         tied = near if tied is None else tied[near]
         if len(tied) == 1:
             break

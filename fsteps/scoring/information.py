@@ -10,8 +10,8 @@ from fsteps.scoring.counts import (
     Codes,
     Entropies,
     class_tables,
-    equal_width,
     equal_width_codes,
+    equal_width_outcome,
     n_log_n,
 )
 from fsteps.scoring.dataset import Dataset, Scores
@@ -27,21 +27,16 @@ class Binned:
 
     def __init__(self, data: Dataset, bins: int) -> None:
         bins = min(bins, max(2, data.n_rows // 3))
-        y = data.y
-        if not data.n_classes:
-            y = equal_width((y - y.min()) / (np.ptp(y) or 1), bins).astype(int)
-        # With each class in one run of rows, most words of its bitsets are empty and skipped.
-        order = np.argsort(y, kind="stable")
-        self.y = y[order]
-        self.entropies = Entropies(equal_width_codes(data, bins, order), data.workers)
+        self.y = data.y if data.n_classes else equal_width_outcome(data.y, bins)
+        self.entropies = Entropies(equal_width_codes(data, bins), data.workers)
         self.relevance = self.information(self.y)
 
     def column(self, index: int) -> Ints:
         return np.asarray(self.entropies.codes[index], dtype=int)
 
     def information(self, other: Ints) -> Floats:
-        entropies = self.entropies
-        return np.maximum(entropies.alone + entropies.of(other) - entropies.jointly_with(other), 0)
+        joint, own = self.entropies.jointly_with(other)
+        return np.maximum(self.entropies.alone + own - joint, 0)
 
     def information_given(self, index: int) -> Floats:
         """I(x; y | the column at `index`), for every column x."""
@@ -116,6 +111,6 @@ def fcbf(data: Dataset, bins: int) -> Scores:
         best = int(undecided.argmax())
         kept[waiting[best]], undecided[best] = True, False
         apart = entropies.alone + entropies.alone[best]
-        shared = 2 * (apart - entropies.jointly_with(entropies.codes[best].astype(int))) / apart
+        shared = 2 * (apart - entropies.jointly_with(entropies.codes[best].astype(int))[0]) / apart
         undecided &= shared < relevance[waiting] - 1e-12
     return Scores(relevance, {"redundant": ~kept}, eligible=kept, decided=kept)

@@ -11,10 +11,11 @@ from fsteps.scoring.greedy import Round, Search
 from fsteps.scoring.univariate import explained, f_statistic
 
 _ALL_BUT_ONE = 1 - 1e-12
+_LIKELY_PICKS = 23
 
 
 def _search(
-    relevance: Floats, compare: Callable[[int], tuple[Floats, Bools]], criterion: np.ufunc
+    relevance: Floats, compare: Callable[[int, Floats], tuple[Floats, Bools]], criterion: np.ufunc
 ) -> Search:
     """`compare` gives every column's redundancy with a pick, and whether it is a copy of it."""
     total = np.zeros(len(relevance))
@@ -23,7 +24,7 @@ def _search(
     while True:
         keys = [1.0 - copies, scores] if copies.any() else []
         pick = yield Round(scores, {"relevance": relevance, "redundancy": redundancy}, keys)
-        overlap, is_copy = compare(pick)
+        overlap, is_copy = compare(pick, scores)
         is_copy[pick] = False
         total, copies, n_picks = total + overlap, copies | is_copy, n_picks + 1
         redundancy = total / n_picks
@@ -36,7 +37,7 @@ def by_information(data: Dataset, bins: int) -> Search:
     binned = Binned(data, bins)
     entropy = binned.entropies.alone
 
-    def compare(pick: int) -> tuple[Floats, Bools]:
+    def compare(pick: int, scores: Floats) -> tuple[Floats, Bools]:
         shared = binned.information(binned.column(pick))
         is_copy = shared > np.maximum(entropy, entropy[pick]) - 1e-12
         if (
@@ -53,10 +54,19 @@ def by_information(data: Dataset, bins: int) -> Search:
 def _by_correlation(
     data: Dataset, relevance: Floats, overlap: Callable[[Floats], Floats], criterion: np.ufunc
 ) -> Search:
-    correlations = Correlations(data.x)
+    correlations = Correlations(data.x, workers=data.workers)
+    ready: dict[int, Floats] = {}
+    waiting = np.ones(data.n_columns, dtype=bool)
 
-    def compare(pick: int) -> tuple[Floats, Bools]:
-        r = correlations.between(slice(pick, pick + 1))[0]
+    def compare(pick: int, scores: Floats) -> tuple[Floats, Bools]:
+        if pick not in ready:
+            # A pass over the data costs little more for many columns, so take the likely next picks too.
+            waiting[pick] = False
+            others = np.flatnonzero(waiting)
+            batch = np.append(others[np.argsort(-scores[others])[:_LIKELY_PICKS]], pick)
+            ready.clear()
+            ready.update(zip(batch.tolist(), correlations.between(batch), strict=True))
+        r, waiting[pick] = ready[pick], False
         return overlap(r), r > _ALL_BUT_ONE
 
     return _search(relevance, compare, criterion)

@@ -1,7 +1,6 @@
 """The one neighbour search: a block of rows against all, so that no n x n matrix is held."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -68,16 +67,23 @@ class Space:
 
     def sum_over(self, rows: Ints, function: Callable[[Ints], Array]) -> Array:
         """Add up `function` over blocks of `rows`, in threads."""
-        size = int(np.clip(2**21 // len(self.z), 16, 256))
+        size = int(np.clip(max(2**19, self.z.size // 4) // len(self.z), 16, 256))
         blocks = [rows[span] for span in spans(len(rows), size)]
         return np.asarray(sum(self.data.workers.map(function, blocks)))
 
-    def distances(self, rows: Ints) -> Floats:
-        """Manhattan distances from `rows` to all rows, in double precision."""
-        out = np.zeros((len(rows), len(self.z)))
-        kernels.add_manhattan(self.z[rows], self.z, out)
-        if self.gaps:
-            kernels.add_gap_distances(self.z, self.gaps, rows, False, out)
+    def part(self, chosen: Bools, dtype: type, origin: Floats | None = None) -> Floats:
+        """Some columns in a given precision, less `origin`."""
+        if chosen.all() and dtype is np.float64:
+            return self.z
+        out: Floats = np.empty((len(self.z), chosen.sum()), dtype)
+        columns = slice(None) if chosen.all() else chosen
+        offset = 0 if origin is None else origin[columns]
+
+        def fill(rows: slice) -> None:
+            np.subtract(self.z[rows, columns], offset, out=out[rows], casting="same_kind")
+
+        if out.size:
+            self.data.workers.over_columns(fill, *self.z.T.shape)
         return out
 
     def differences(
@@ -91,58 +97,62 @@ class Space:
         return out
 
 
+class DirectDistances:
+    """All of a distance but its squared numeric differences, which a matrix product gives faster."""
+
+    def __init__(self, space: Space, dtype: type) -> None:
+        self.space, nominal = space, space.data.nominal
+        self.numbers = space.part(~nominal & (not space.squared), dtype)
+        self.codes = space.part(nominal, dtype)
+        self.half = dtype(0.5)
+        self.sizes = (self.numbers.sum(axis=1, dtype=float) + nominal.sum() / 2).astype(dtype)
+
+    def of(self, rows: Ints, own: Floats | float = 0) -> Floats:
+        """From `rows` to all rows, plus a term of its `own` for each end."""
+        space, sizes = self.space, self.sizes + own
+        out = np.add.outer(sizes[rows], sizes)
+        for points, match in ((self.numbers, None), (self.codes, self.half)):
+            if points.size:
+                kernels.subtract_overlaps(points, rows, match, out)
+        if space.gaps:
+            kernels.add_gap_distances(space.z, space.gaps, rows, space.squared, out)
+        return out
+
+
 class Nearest:
     """Finds exact nearest neighbours, shortlisting them in single precision."""
 
     def __init__(self, space: Space, k: int) -> None:
         self.space, self.k = space, min(k, len(space.z))
-        z = space.z
-        # Squared numeric differences come from a matrix product; the rest are summed directly.
-        by_product = ~space.data.nominal & space.squared
-        self.direct = self._single(~by_product, np.zeros(z.shape[1]))
-        self.centred = self._single(by_product, z.mean(axis=0) if by_product.any() else z[0])
+        self.direct = DirectDistances(space, np.float32)
+        # Any origin near the middle keeps the products small, and so their rounding errors.
+        middle = space.z[:: max(len(space.z) // 32, 1)].mean(axis=0)
+        self.centred = space.part(~space.data.nominal & space.squared, np.float32, middle)
         self.chunks = spans(self.centred.shape[1], _PRODUCT_CHUNK)
-        self.norms = np.zeros(len(z), dtype=np.float32)
+        self.norms = np.zeros(len(space.z), dtype=np.float32)
         for chunk in self.chunks:
             self.norms += np.vecdot(self.centred[:, chunk], self.centred[:, chunk])
 
-    def _single(self, chosen: Bools, origin: Floats) -> Floats:
-        z = self.space.z
-        out = np.empty((len(z), chosen.sum()), dtype=np.float32)
-        columns = slice(None) if chosen.all() else chosen
-        if out.size:
-            for rows in spans(len(z), 2**17 // z.shape[1]):
-                np.subtract(z[rows, columns], origin[columns], out=out[rows], casting="same_kind")
-        return out
-
-    @cached_property
-    def _errors(self) -> tuple[Floats, float]:
-        """Bounds on a rough distance's error: one for each row, and one relative to its size."""
-        n_columns = self.space.z.shape[1]
-        terms = min(self.centred.shape[1], _PRODUCT_CHUNK) + len(self.chunks) + 8
-        absolute = 2 * terms * (self.norms.astype(float) + self.norms.max())
-        if self.direct.size or self.space.gaps:
-            absolute += 4 * n_columns
-        relative = min(self.direct.shape[1], kernels.CHUNK) + n_columns / kernels.CHUNK + 8
-        return absolute * _SINGLE_ROUNDING, relative * _SINGLE_ROUNDING
-
-    def _rough_distances(self, rows: Ints) -> Floats:
-        out = np.add.outer(self.norms[rows], self.norms)
-        for chunk in self.chunks:
-            out += (-2 * self.centred[rows, chunk]) @ self.centred[:, chunk].T
-        if self.direct.size:
-            kernels.add_manhattan(self.direct[rows], self.direct, out)
-        if self.space.gaps:
-            kernels.add_gap_distances(self.space.z, self.space.gaps, rows, self.space.squared, out)
-        return np.asarray(out)
+        # A bound on the error of each row's rough distances: a rounding for each term of each sum.
+        n_columns, self.errors = space.z.shape[1], np.zeros(len(space.z))
+        for sizes, chunk_size in ((self.norms, _PRODUCT_CHUNK), (self.direct.sizes, kernels.CHUNK)):
+            terms = min(n_columns, chunk_size) + n_columns / kernels.CHUNK + 8
+            self.errors += 2 * terms * _SINGLE_ROUNDING * (sizes + sizes.max())
+        if space.gaps:
+            self.errors += 4 * n_columns * _SINGLE_ROUNDING
 
     def of(self, rows: Ints) -> Pairs:
         """Each row's nearest in every class. Rows tied for the last place share it."""
-        space, rough = self.space, self._rough_distances(rows)
-        errors, relative = self._errors
-        pairs, shares = np.empty((2, rough.size), dtype=np.int64), np.empty(rough.size)
-        count = kernels.nearest(
-            space.z, space.gaps, space.squared, rows, rough, errors[rows], relative,
-            space.group_starts, self.k, pairs, shares,
-        )  # fmt: skip
-        return Pairs(pairs[0, :count], pairs[1, :count], shares[:count])
+        space, rough = self.space, self.direct.of(rows, self.norms)
+        for chunk in self.chunks:
+            rough += (-2 * self.centred[rows, chunk]) @ self.centred[:, chunk].T
+        room = min(len(rows) * self.k * len(space.group_starts), rough.size) + len(space.z)
+        while True:
+            pairs, shares = np.empty((2, room), dtype=np.int32), np.empty(room)
+            count = kernels.nearest(
+                space.z, space.gaps, space.squared, rows, rough, self.errors[rows],
+                space.group_starts, self.k, pairs, shares,
+            )  # fmt: skip
+            if count >= 0:
+                return Pairs(pairs[0, :count], pairs[1, :count], shares[:count])
+            room *= 8  # There were many ties.

@@ -12,11 +12,12 @@ def best_first(scores: Floats, tiebreak: Floats | None = None) -> tuple[Ints, In
 
     Tied scores go by the smaller `tiebreak`, and then by position.
     """
-    order = np.argsort(-scores, kind="stable")
+    order = np.argsort(-scores)
     ordered = scores[order].clip(-1e300, 1e300)
     sizes = np.abs(ordered)
     noise = 1e-14 * np.fmin(np.fmax.reduce(sizes, initial=0), 1)
     tied = ordered[:-1] - ordered[1:] <= ROUNDING * sizes[1:] + noise
+    tied |= np.isnan(ordered[:-1])
     runs = np.concatenate([[0], np.cumsum(~tied)])[: len(order)]
     if tied.any():
         order = order[np.lexsort((order, *([] if tiebreak is None else [tiebreak[order]]), runs))]

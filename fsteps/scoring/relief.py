@@ -4,8 +4,8 @@ import numpy as np
 
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.neighbour_kernels import TIE
-from fsteps.scoring.neighbours import Nearest, Space
+from fsteps.scoring.neighbour_kernels import nearer_than_usual
+from fsteps.scoring.neighbours import DirectDistances, Nearest, Space
 
 
 def relief(data: Dataset, sample: Ints, neighbors: int, squared: bool) -> Floats:
@@ -45,30 +45,13 @@ def _for_numbers(space: Space, nearest: Nearest, rows: Ints) -> Floats:
 
 def multisurf(data: Dataset) -> Floats:
     space = Space(data, squared=False)
-    y, n_others = space.y, data.n_rows - 1
+    y, manhattan = space.y.astype(float), DirectDistances(space, np.float64)
     alike = 0.5 if data.n_classes else y.std(ddof=1)
 
     def total(rows: Ints) -> Floats:
-        distances = space.distances(rows)
-        itself = np.arange(len(rows)), rows
-        distances[itself] = 0
-        mean = distances.sum(axis=1) / n_others
-        distances -= mean[:, None]
-        distances[itself] = 0
-        sd = np.sqrt(np.vecdot(distances, distances) / n_others)
-        place, right = np.divmod(
-            np.flatnonzero(distances < -(sd / 2 + TIE * mean)[:, None]), len(y)
+        return space.differences(
+            *nearer_than_usual(manhattan.of(rows), rows, y, alike, data.n_classes)
         )
-        left = rows[place]
-        hit = np.abs(y[left] - y[right]) < alike
-        side = 2 * place + hit
-        weights = (1 - 2 * hit) / np.bincount(side)[side]
-        if (
-            data.n_classes > 2
-        ):  # As in scikit-rebate, each other class counts by its share of the misses.
-            kind = data.n_classes * place + y[right]
-            weights *= np.where(hit, 1, weights * np.bincount(kind)[kind] * (data.n_classes - 1))
-        return space.differences(left, right, weights)
 
     return space.sum_over(np.arange(data.n_rows), total) / data.n_rows
 

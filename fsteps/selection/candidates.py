@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from fsteps.core.columns import Levels, Name, Nominal, is_missing, name_order
+from fsteps.core.columns import Levels, Name, Nominal, in_name_order, is_missing
 from fsteps.core.schema import Schema
 from fsteps.core.step import Context
 from fsteps.core.table import Table
@@ -59,7 +59,7 @@ class Candidates(Dataset):
 
 def _observed_levels(column: Nominal) -> Levels:
     values = [column.levels.values[code] for code in np.flatnonzero(column.counts())]
-    return Levels(tuple(values[i] for i in name_order(values)))
+    return Levels(tuple(in_name_order(values)))
 
 
 def encode(
@@ -70,8 +70,8 @@ def encode(
         table
     ):
         table = table.rows(np.flatnonzero(~lacking))
-    names = [columns[j] for j in name_order(columns)]
-    levels = {name: _observed_levels(table.nominal(name)) for name in table.split(names)[1]}
+    names = in_name_order(columns)
+    levels = {name: _observed_levels(table.nominal(name)) for name in table.split(columns)[1]}
     most = max(_MOST_LEVELS_OF_ANY_ID, len(table) / 2)
     if ids := [name for name, found in levels.items() if len(found) > most]:
         raise FstepsError(

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import compress
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,7 +66,7 @@ class Ranking:
     def table(self, names: list[Name]) -> dict[str, Any]:
         order = self.order
         return {
-            "variable": [names[j] for j in order.tolist()],
+            "variable": list(map(names.__getitem__, order.tolist())),
             "score": self.scores[order],
             "rank": np.arange(1, len(order) + 1),
             "selected": self.selected[order],
@@ -90,7 +90,7 @@ class FittedSelection(Fitted):
     @property
     def selected(self) -> list[Name]:
         """The selected columns, best first."""
-        return list(compress(self.table["variable"], self.table["selected"]))
+        return [self.table["variable"][j] for j in np.flatnonzero(self.table["selected"])]
 
     @property
     def exclude(self) -> list[Name]:
@@ -100,7 +100,7 @@ class FittedSelection(Fitted):
     @cached_property
     def removes(self) -> Sequence[Name]:
         kept = set(self.selected)
-        return [name for name in self.columns if name not in kept] if self.step.drop else []
+        return list(filterfalse(kept.__contains__, self.columns)) if self.step.drop else []
 
     def tidy(self) -> TidyColumns:
         return {**self.table, "note": pd.array(self.table["note"], dtype="str")}

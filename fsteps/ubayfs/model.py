@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fsteps.core.arguments import ColumnChoice, Count, NonNegative, Positive, Seed, Several, checked
-from fsteps.core.columns import Name, name_order
+from fsteps.core.columns import Name, in_name_order
 from fsteps.core.frames import check_labels, training_table
 from fsteps.core.schema import PREDICTOR, Schema
 from fsteps.runtime.arrays import Bools, Floats, Ints
@@ -57,7 +57,7 @@ class Model:
         self.constraints: tuple[Constraint, ...] = ()
         n_columns = len(vocabulary.names)
         self.problem = Problem(
-            np.full(n_columns, 1 / n_columns), np.array(name_order(vocabulary.names)), vocabulary.block_of,
+            np.full(n_columns, 1 / n_columns), np.array([vocabulary.position[name] for name in in_name_order(vocabulary.names)]), vocabulary.block_of,
             len(vocabulary.blocks), Rows.of(), (), 0, lambda_,
             correlations,
         )  # fmt: skip
@@ -216,7 +216,7 @@ def _correlation_source(data: pd.DataFrame, names: list[Name]) -> CorrelationSou
     if missing := [name for name in names if name not in data.columns]:
         raise FstepsError(f"data lacks the columns {listing(missing)}, which votes has.")
     check_labels(data, names)
-    table = training_table(data[names])
+    table = training_table(data[names], names)
     numeric = table.split(names)[0]
     is_numeric = pd.Index(names).isin(numeric)
     x = np.zeros((len(table), len(names)), order="F")
