@@ -15,7 +15,7 @@ from fsteps.core.table import Table, stacked
 from fsteps.runtime.errors import FstepsError, listing
 
 # Fetching a column from pandas costs as much as copying this many of its rows.
-_ROWS_PER_FETCH = 4000
+_ROWS_PER_FETCH = 30_000
 
 
 def check_labels(frame: pd.DataFrame, used: Iterable[Name] | None = None) -> None:

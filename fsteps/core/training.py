@@ -168,7 +168,7 @@ def _check_promises(fitted: Fitted, before: Schema, after: Schema, outcomes: lis
 
 
 def _count_incomplete(table: Table) -> int:
-    if len(table) < 10_000:  # Quicker for short columns, but it makes a mask of the whole frame.
+    if len(table) < 30_000:  # Quicker for short columns, but it makes a mask of the whole frame.
         return int(table.owner.isna().to_numpy().any(axis=1).sum())
     incomplete = np.zeros(len(table), dtype=bool)
     for column in table.columns.values():

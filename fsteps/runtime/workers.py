@@ -1,5 +1,6 @@
 """Threads, joblib backends and progress bars behind one object."""
 
+import os
 import sys
 import threading
 import warnings
@@ -58,17 +59,25 @@ class Workers:
         results = _in_threads(function, items, threads) if threads > 1 else map(function, items)
         return self.track(results, len(items))
 
+    def share_out(
+        self, function: Callable[[slice], Result], count: int, least: float = 1
+    ) -> list[Result]:
+        """Give each thread one slice of range(count), of at least `least`: the cheapest way to use them.
+
+        Since the slices depend on the number of threads, `function` must treat items independently.
+        """
+        threads = min(self.threads, int(count / least), count) if count >= 2 * least else 1
+        own, *others = spans(count, -(-count // max(threads, 1))) or [slice(0, 0)]
+        futures = [_standing_pool(os.getpid()).submit(function, span) for span in others]
+        return [function(own), *(future.result() for future in futures)]
+
     def over_columns(
         self, function: Callable[[slice], Result], n_rows: int, n_columns: int
     ) -> list[Result]:
-        """Run `function` on slices of columns that fit the cache, in threads if there is enough to do."""
+        """Run `function` on slices of columns that fit the processor's cache."""
         blocks = column_spans(n_rows, n_columns)
-        batches = [blocks[span] for span in spans(len(blocks), 4)]  # Waking a thread has its price.
-        return [
-            each
-            for batch in self.quiet().map(lambda b: list(map(function, b)), batches)
-            for each in batch
-        ]
+        shares = self.share_out(lambda span: list(map(function, blocks[span])), len(blocks), 2)
+        return [result for share in shares for result in share]
 
     def distribute(
         self,
@@ -113,6 +122,12 @@ def _in_threads(
                 yield pending.popleft().result()
     finally:
         pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for the queue.
+
+
+@cache
+def _standing_pool(process: int) -> ThreadPoolExecutor:
+    """One for each process, because a forked child has none of its parent's threads."""
+    return ThreadPoolExecutor(_cpu_count())
 
 
 def _someone_is_watching() -> bool:

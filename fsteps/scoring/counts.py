@@ -1,6 +1,5 @@
 """The one set of counts: columns as small whole numbers, and their joint entropies."""
 
-from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,8 +13,8 @@ from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.moments import nonzero
 
 _MOST_PACKED_LEVELS = 32
-_BAND_BITS = 8192
-_CYCLES_PER_TASK = 1_000_000
+_BAND_BITS = 4096
+_CYCLES_PER_TASK = 200_000
 
 
 def n_log_n(counts: Array) -> Floats:
@@ -103,12 +102,7 @@ class Entropies:
             kernels.pack(self.codes, self.packed[band], self.n_levels, self.bits[number])
 
     def _run(self, function: Callable[[slice], None], count: int, cycles: float) -> None:
-        if cycles < 2 * _CYCLES_PER_TASK:
-            function(slice(0, count))
-        else:
-            deque(
-                self.workers.map(function, spans(count, int(count * _CYCLES_PER_TASK / cycles))), 0
-            )
+        self.workers.share_out(function, count, count * _CYCLES_PER_TASK / max(cycles, 1) or 1)
 
     @cached_property
     def alone(self) -> Floats:

@@ -1,7 +1,7 @@
 """The compiled loops of the neighbour search.
 
 Rows are scaled so that min(|a - b|, 1) is the difference in any column without missing values,
-numeric or nominal. Missing values are few, and are put right afterwards, one by one.
+numeric or nominal. Missing values are put right afterwards; see `gaps`.
 """
 
 from typing import Any
@@ -23,83 +23,90 @@ def _overlap(a: Any, b: Any, match: Any) -> Any:
 
 
 @kernel
-def subtract_overlaps(points: Floats, rows: Ints, match: Any, out: Floats) -> None:
-    """Subtract twice the overlap of each of `rows` with every point, four by two at a time.
+def add_overlaps(points: Floats, rows: Ints, match: Any, factor: Any, out: Floats) -> None:
+    """Add `factor` times the overlap of each of `rows` with every point, two by four at a time.
 
-    Numbers overlap by their minimum, as |a - b| = a + b - 2 min(a, b), which is half the work.
-    Codes overlap by `match` where they are equal.
+    Numbers overlap by their minimum, as |a - b| = a + b - 2 min(a, b), and codes by `match` where
+    they are equal. Multiplying inside the loop moves the sums to arithmetic units that would idle.
     """
     last_i, last_j = len(rows) - 1, len(points) - 1
     for start in range(0, points.shape[1], CHUNK):
         stop = start + CHUNK
         for first in range(0, len(rows), 64):  # These rows stay in the cache.
-            for j in range(0, len(points), 2):
-                u, v = points[j, start:stop], points[min(j + 1, last_j), start:stop]
-                for i in range(first, min(first + 64, len(rows)), 4):
-                    a, b = points[rows[i], start:stop], points[rows[min(i + 1, last_i)], start:stop]
-                    c = points[rows[min(i + 2, last_i)], start:stop]
-                    d = points[rows[min(i + 3, last_i)], start:stop]
+            for j in range(0, len(points), 4):
+                a, b = points[j, start:stop], points[min(j + 1, last_j), start:stop]
+                c, d = (
+                    points[min(j + 2, last_j), start:stop],
+                    points[min(j + 3, last_j), start:stop],
+                )
+                for i in range(first, min(first + 64, len(rows)), 2):
+                    u, v = points[rows[i], start:stop], points[rows[min(i + 1, last_i)], start:stop]
                     au = bu = cu = du = av = bv = cv = dv = np.float32(0)
                     for k in range(len(u)):
-                        au += _overlap(a[k], u[k], match)
-                        bu += _overlap(b[k], u[k], match)
-                        cu += _overlap(c[k], u[k], match)
-                        du += _overlap(d[k], u[k], match)
-                        av += _overlap(a[k], v[k], match)
-                        bv += _overlap(b[k], v[k], match)
-                        cv += _overlap(c[k], v[k], match)
-                        dv += _overlap(d[k], v[k], match)
-                    to_u, to_v = (au, bu, cu, du), (av, bv, cv, dv)
-                    for row in range(min(4, len(rows) - i)):
-                        out[i + row, j] -= 2 * to_u[row]
-                        if j < last_j:
-                            out[i + row, j + 1] -= 2 * to_v[row]
+                        au += factor * _overlap(a[k], u[k], match)
+                        bu += factor * _overlap(b[k], u[k], match)
+                        cu += factor * _overlap(c[k], u[k], match)
+                        du += factor * _overlap(d[k], u[k], match)
+                        av += factor * _overlap(a[k], v[k], match)
+                        bv += factor * _overlap(b[k], v[k], match)
+                        cv += factor * _overlap(c[k], v[k], match)
+                        dv += factor * _overlap(d[k], v[k], match)
+                    from_u, from_v = (au, bu, cu, du), (av, bv, cv, dv)
+                    for offset in range(min(4, len(points) - j)):
+                        out[i, j + offset] += from_u[offset]
+                        if i < last_i:
+                            out[i + 1, j + offset] += from_v[offset]
 
 
 @kernel
-def _gap_correction(z: Floats, gaps: Any, i: int, j: int, column: int, squared: bool) -> float:
-    """What to add to the plain difference of rows i and j, in a column that row i lacks."""
-    both = gaps.mask[j, column]
-    first, stop = gaps.level_starts[column], gaps.level_starts[column + 1]
-    if first == stop:
-        true = 1.0 if both else max(z[j, column], 1 - z[j, column])
-    elif both:
-        true = 1.0
-        for level in range(first, stop):
-            true -= gaps.chances[gaps.classes[i], level] * gaps.chances[gaps.classes[j], level]
-    else:
-        true = 1 - gaps.chances[gaps.classes[i], first + int(z[j, column])]
-    plain = min(abs(z[i, column] - z[j, column]), 1.0)
-    change = true * true - plain * plain if squared else true - plain
-    return float(change / 2 if both else change)  # Row j's turn adds the other half.
+def add_gap_distances(gaps: Any, owners: Ints, partners: Floats, out: Floats) -> None:
+    """Add what each owner's missing values add to its distances. `partners` is from `gaps.partners`."""
+    starts, columns, nominal = gaps.starts, gaps.columns, gaps.nominal
+    for place in range(len(owners)):
+        i, totals = owners[place], out[place]
+        by_slot = gaps.in_distance[gaps.classes[i]]
+        for gap in range(starts[i], starts[i + 1]):
+            values = partners[columns[gap]]
+            if nominal[columns[gap]]:
+                for j in range(len(totals)):
+                    totals[j] += by_slot[np.uint32(values[j])]
+            else:
+                for j in range(len(totals)):
+                    totals[j] += values[j]
 
 
 @kernel
-def _pair_correction(z: Floats, gaps: Any, i: int, j: int, squared: bool) -> float:
+def _gap_distance(gaps: Any, i: int, j: int) -> float:
     total = 0.0
-    for place in range(gaps.starts[i], gaps.starts[i + 1]):
-        total += _gap_correction(z, gaps, i, j, gaps.columns[place], squared)
-    for place in range(gaps.starts[j], gaps.starts[j + 1]):
-        total += _gap_correction(z, gaps, j, i, gaps.columns[place], squared)
+    for column in gaps.columns[gaps.starts[i] : gaps.starts[i + 1]]:
+        value = gaps.partners[column, j]
+        total += gaps.in_distance[gaps.classes[i], int(value)] if gaps.nominal[column] else value
     return total
 
 
 @kernel
-def add_gap_distances(z: Floats, gaps: Any, rows: Ints, squared: bool, out: Floats) -> None:
-    for j in range(len(z)):
-        for place in range(len(rows)):
-            out[place, j] += _pair_correction(z, gaps, rows[place], j, squared)
-
-
-@kernel
 def add_gap_differences(
-    z: Floats, gaps: Any, left: Ints, right: Ints, weights: Floats, out: Floats
+    gaps: Any, owners: Ints, others: Ints, weights: Floats, out: Floats
 ) -> None:
-    for pair in range(len(left)):
-        for i, j in ((left[pair], right[pair]), (right[pair], left[pair])):
-            for place in range(gaps.starts[i], gaps.starts[i + 1]):
-                column = gaps.columns[place]
-                out[column] += weights[pair] * _gap_correction(z, gaps, i, j, column, False)
+    """Add what the owners' missing values add to each pair's differences, by incomplete column."""
+    starts, columns, nominal, partners, by_slot = (
+        gaps.starts,
+        gaps.columns,
+        gaps.nominal,
+        gaps.partners,
+        gaps.in_difference,
+    )
+    for pair in range(len(owners)):
+        i, weight = owners[pair], weights[pair]
+        own_class = gaps.classes[i]
+        for gap in range(starts[i], starts[i + 1]):
+            column = columns[gap]
+            change = (
+                by_slot[own_class, np.uint32(partners[column, others[pair]])]
+                if nominal[column]
+                else 0.5
+            )
+            out[column] += weight * change
 
 
 @kernel
@@ -113,8 +120,8 @@ def add_differences(
     z: Floats, left: Ints, right: Ints, weights: Floats, squared: bool, out: Floats
 ) -> None:
     """Add each pair's difference in every column, times its weight. Runs of one `left` go four at a time."""
-    for start in range(0, z.shape[1], CHUNK // 2):
-        stop, pair = start + CHUNK // 2, 0
+    for start in range(0, z.shape[1], CHUNK // 4):
+        stop, pair = start + CHUNK // 4, 0
         totals = out[start:stop]
         while pair < len(left):
             own, a = z[left[pair], start:stop], z[right[pair], start:stop]
@@ -193,18 +200,14 @@ def nearer_than_usual(
 
 
 @kernel
-def _kth_smallest(values: Floats, count: int, k: int, best: Floats) -> float:
-    for place in range(k):
-        best[place] = 1e300
-    for index in range(count):
-        value = values[index]
-        if value < best[k - 1]:
-            place = k - 1
-            while place > 0 and value < best[place - 1]:
-                best[place] = best[place - 1]
-                place -= 1
-            best[place] = value
-    return float(best[k - 1])
+def _keep_smallest(best: Floats, k: int, value: float) -> None:
+    """Put `value` among the k smallest so far, which are in order, if it belongs there."""
+    place = k - 1
+    if value < best[place]:
+        while place > 0 and value < best[place - 1]:
+            best[place] = best[place - 1]
+            place -= 1
+        best[place] = value
 
 
 @kernel
@@ -226,7 +229,7 @@ def nearest(
     neighbour are measured exactly. Each row's shares sum to 1 within a group.
     """
     count = 0
-    best, values, close = np.empty(k), np.empty(len(z)), np.empty(len(z), np.int64)
+    best, exact, close = np.empty(k), np.empty(len(z)), np.empty(len(z), np.int64)
     for place in range(len(rows)):
         i = rows[place]
         for group in range(len(group_starts) - 1):
@@ -236,21 +239,25 @@ def nearest(
                 continue
             if count + stop - first > len(shares):
                 return -1
-            distances = rough[place, first:stop]
+            distances, margin = rough[place, first:stop], 2 * errors[place]
+            best[:], limit, n_listed = 1e300, 1e300, 0
             for j in range(len(distances)):
-                values[j] = distances[j]
-            if first <= i < stop:
-                values[i - first] = 1e300
-            last = _kth_smallest(values, len(distances), wanted, best)
-            margin = 2 * errors[place]
+                if distances[j] <= limit and first + j != i:
+                    _keep_smallest(best, wanted, np.float64(distances[j]))
+                    close[n_listed], n_listed, limit = (
+                        first + j,
+                        n_listed + 1,
+                        best[wanted - 1] + margin,
+                    )
             n_close, left_over = 0, wanted
-            for j in range(len(distances)):
-                if values[j] <= last + margin:
-                    if values[j] < last - margin:
-                        pairs[0, count], pairs[1, count], shares[count] = i, first + j, 1 / wanted
-                        count, left_over = count + 1, left_over - 1
-                    else:
-                        close[n_close], n_close = first + j, n_close + 1
+            for index in range(n_listed):
+                j = close[index]
+                if rough[place, j] < limit - 2 * margin:
+                    pairs[0, count], pairs[1, count], shares[count] = i, j, 1 / wanted
+                    count, left_over = count + 1, left_over - 1
+                elif rough[place, j] <= limit:
+                    close[n_close], n_close = j, n_close + 1
+            best[:] = 1e300
             for index in range(n_close):
                 total = 0.0
                 if n_close > left_over:
@@ -258,16 +265,22 @@ def nearest(
                     for column in range(len(a)):
                         total += _difference(a[column], b[column], squared)
                     if gaps is not None:
-                        total += _pair_correction(z, gaps, i, close[index], squared)
-                values[index] = total
-            last = _kth_smallest(values, n_close, left_over, best)
-            below, above, n_tied = last * (1 - TIE), last * (1 + TIE), 0
+                        total += _gap_distance(gaps, i, close[index]) + _gap_distance(
+                            gaps, close[index], i
+                        )
+                exact[index] = total
+                _keep_smallest(best, left_over, total)
+            below, above, n_tied = (
+                best[left_over - 1] * (1 - TIE),
+                best[left_over - 1] * (1 + TIE),
+                0,
+            )
             for index in range(n_close):
-                left_over -= values[index] < below
-                n_tied += below <= values[index] <= above
+                left_over -= exact[index] < below
+                n_tied += below <= exact[index] <= above
             for index in range(n_close):
-                if values[index] <= above:
-                    share = 1.0 if values[index] < below else left_over / n_tied
+                if exact[index] <= above:
+                    share = 1.0 if exact[index] < below else left_over / n_tied
                     pairs[0, count], pairs[1, count], shares[count] = (
                         i,
                         close[index],

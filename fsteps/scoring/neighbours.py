@@ -8,21 +8,11 @@ import numpy as np
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints, spans
 from fsteps.scoring import neighbour_kernels as kernels
 from fsteps.scoring.dataset import Dataset
+from fsteps.scoring.gaps import find_gaps
 
 _SINGLE_ROUNDING = 2.0**-24
 # Matrix products are summed this many columns at a time, which bounds their rounding error.
 _PRODUCT_CHUNK = 2048
-
-
-class Gaps(NamedTuple):
-    """Where values are missing, and how likely each nominal level is in each class."""
-
-    mask: Bools
-    starts: Ints
-    columns: Ints
-    classes: Ints
-    level_starts: Ints
-    chances: Floats
 
 
 class Pairs(NamedTuple):
@@ -46,24 +36,15 @@ class Space:
             self.z[:, span] = data.unit_scaled(span).T.take(self.order, axis=1).T
 
         data.each_block(fill)
-        self.gaps = self._take_out_gaps(classes[self.order]) if data.incomplete.any() else None
-
-    def _take_out_gaps(self, classes: Ints) -> Gaps:
-        mask = np.isnan(self.z)
-        n_levels = np.where(self.data.incomplete, self.data.n_levels, 0)
-        level_starts = np.concatenate([[0], np.cumsum(n_levels)])
-        chances = np.zeros((len(self.group_starts) - 1, level_starts[-1]))
-        for column in np.flatnonzero(n_levels):
-            known = ~mask[:, column]
-            counts = chances[:, level_starts[column] : level_starts[column + 1]]
-            np.add.at(counts, (classes[known], self.z[known, column].astype(int)), 1)
-            counts[~counts.any(axis=1)] = counts.sum(axis=0)  # A class that never shows a value.
-            counts /= counts.sum(axis=1, keepdims=True)
-        np.copyto(self.z, np.where(self.data.nominal, -1, 0.5), where=mask)
-        starts = np.concatenate([[0], np.cumsum(mask.sum(axis=1))])
-        return Gaps(
-            mask, starts, np.flatnonzero(mask) % mask.shape[1], classes, level_starts, chances
-        )
+        self.gaps = None
+        if data.incomplete.any():
+            self.gaps = find_gaps(
+                self.z.T[data.incomplete],
+                data.n_levels[data.incomplete],
+                classes[self.order],
+                squared,
+            )
+            np.copyto(self.z, np.where(data.nominal, -1, 0.5), where=np.isnan(self.z))
 
     def sum_over(self, rows: Ints, function: Callable[[Ints], Array]) -> Array:
         """Add up `function` over blocks of `rows`, in threads."""
@@ -93,7 +74,10 @@ class Space:
         out = np.zeros(self.z.shape[1])
         kernels.add_differences(self.z, left, right, weights, squared, out)
         if self.gaps:
-            kernels.add_gap_differences(self.z, self.gaps, left, right, weights, out)
+            changes = np.zeros(len(self.gaps.nominal))
+            for owners, others in ((left, right), (right, left)):
+                kernels.add_gap_differences(self.gaps, owners, others, weights, changes)
+            out[self.data.incomplete] += changes
         return out
 
 
@@ -104,7 +88,7 @@ class DirectDistances:
         self.space, nominal = space, space.data.nominal
         self.numbers = space.part(~nominal & (not space.squared), dtype)
         self.codes = space.part(nominal, dtype)
-        self.half = dtype(0.5)
+        self.half, self.factor = dtype(0.5), dtype(-2)
         self.sizes = (self.numbers.sum(axis=1, dtype=float) + nominal.sum() / 2).astype(dtype)
 
     def of(self, rows: Ints, own: Floats | float = 0) -> Floats:
@@ -113,9 +97,14 @@ class DirectDistances:
         out = np.add.outer(sizes[rows], sizes)
         for points, match in ((self.numbers, None), (self.codes, self.half)):
             if points.size:
-                kernels.subtract_overlaps(points, rows, match, out)
-        if space.gaps:
-            kernels.add_gap_distances(space.z, space.gaps, rows, space.squared, out)
+                kernels.add_overlaps(points, rows, match, self.factor, out)
+        if gaps := space.gaps:
+            ours, theirs = np.zeros(out.shape), np.zeros(out.T.shape)
+            kernels.add_gap_distances(gaps, rows, gaps.partners, ours)
+            kernels.add_gap_distances(
+                gaps, np.arange(len(theirs)), gaps.partners.take(rows, axis=1), theirs
+            )
+            out += ours + theirs.T
         return out
 
 
@@ -145,7 +134,9 @@ class Nearest:
         """Each row's nearest in every class. Rows tied for the last place share it."""
         space, rough = self.space, self.direct.of(rows, self.norms)
         for chunk in self.chunks:
-            rough += (-2 * self.centred[rows, chunk]) @ self.centred[:, chunk].T
+            block = self.centred[rows, chunk]
+            block *= -2
+            rough += block @ self.centred[:, chunk].T
         room = min(len(rows) * self.k * len(space.group_starts), rough.size) + len(space.z)
         while True:
             pairs, shares = np.empty((2, room), dtype=np.int32), np.empty(room)
