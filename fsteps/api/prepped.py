@@ -80,7 +80,12 @@ class PreppedRecipe:
         key = terms, absent, row_steps
         if (plan := self._plans.get(key)) is None:
             named = {term for term in terms or () if not isinstance(term, Selector)}
-            plan = baking.make_plan(self.trained, self._wanted(terms), absent, named, row_steps)
+            wanted = self._wanted(terms)
+            plan = baking.make_plan(self.trained, wanted, absent, named, row_steps)
+            if (
+                terms and not plan.outputs
+            ):  # Asking only for what is absent is an error, as naming it is.
+                plan = baking.make_plan(self.trained, wanted, absent, set(wanted), row_steps)
             if len(self._plans) < _MOST_PLANS:
                 self._plans[key] = plan
         return plan
@@ -123,7 +128,7 @@ class PreppedRecipe:
         """A row per finished column: `variable`, `type`, `role` and `source`."""
         return overview.column_table(self.trained.outputs)
 
-    def revise(self, id: str | int, /, **params: Any) -> "PreppedRecipe":
+    def revise(self, id: str | int, **params: Any) -> "PreppedRecipe":
         """Change one step's arguments, with the result of `update` and `prep` but not the wait.
 
         Earlier steps are reused, and so are the step's scores or votes if nothing that they depend

@@ -73,7 +73,7 @@ class Recipe(StepMethods):
             raise FstepsError(f"add takes a step, such as step_center('x'), not {step!r}.")
         return replace(self, blueprint=self.blueprint.with_step(step))
 
-    def update(self, id: str | int, /, **params: Any) -> Self:
+    def update(self, id: str | int, **params: Any) -> Self:
         """Change one step's arguments. A UBayFS member's are named `<member id>__<argument>`."""
         return replace(self, blueprint=self.blueprint.updated(id, params))
 

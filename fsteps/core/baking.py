@@ -41,7 +41,7 @@ class Plan:
 
     def run(self, frame: pd.DataFrame) -> pd.DataFrame:
         check_labels(frame, self.kinds)
-        if not frame.columns.equals(self.input_labels):
+        if frame.shape[1] != len(self.kinds) or frame.columns.tolist() != self.inputs:
             positions = frame.columns.get_indexer_for(self.input_labels)
             if (positions < 0).any():
                 self.check(frame.columns)
@@ -77,7 +77,6 @@ def make_plan(
         lost, lost_outcomes = step.carry(lost), step.carry(lost_outcomes)
     roles = trained.outputs.roles
     outputs = [n for n in wanted if n not in lost or roles[n] == PREDICTOR or n in insist]
-    outputs = outputs or list(wanted)
 
     needed, read = set(outputs), set[Name]()
     work: list[Fitted] = []

@@ -79,8 +79,18 @@ class Nominal:
             codes, values = column.codes, column.categories.tolist()
             if levels is None:
                 levels = Levels(tuple(map(_plain, values)), bool(column.ordered))
+        elif (
+            levels is not None
+            and len(column) == 1
+            and isinstance(value := column[0], str)
+            and value in levels.positions
+        ):
+            return cls(
+                np.array([levels.positions[value]], dtype=np.int32), levels
+            )  # Serving one row at a time.
         else:
-            codes, values = _factorize(column)
+            codes, found = pd.factorize(column)
+            values = found.tolist()
             if levels is None:
                 levels = Levels(tuple(map(_plain, in_name_order(values))))
         return cls._matched(codes, values, levels)
@@ -133,11 +143,6 @@ class Nominal:
         if not self.unseen:
             return self
         return Nominal(self.codes, Levels(self.levels.values + self.unseen, self.levels.ordered))
-
-
-def _factorize(column: Column) -> tuple[Ints, list[Any]]:
-    codes, values = pd.factorize(column)
-    return codes, values.tolist()
 
 
 def _translated(codes: Ints, targets: list[int]) -> Ints:

@@ -16,6 +16,9 @@ from fsteps.runtime.errors import FstepsError, listing
 
 # Fetching a column from pandas costs as much as copying this many of its rows.
 _ROWS_PER_FETCH = 30_000
+# Up to here, it is quickest to take all cells as Python objects in one call.
+_FEW_CELLS = 1000
+_FLOAT, _BOOL = np.dtype(np.float64), np.dtype(bool)
 
 
 def check_labels(frame: pd.DataFrame, used: Iterable[Name] | None = None) -> None:
@@ -41,15 +44,18 @@ def _by_dtype(frame: pd.DataFrame) -> Iterator[tuple[Any, list[int], Iterable[Co
         positions[key] += range(start, stop)
         start = stop
     singly = []
+    cells = frame.to_numpy(object).T if frame.size <= _FEW_CELLS else None
     for members in positions.values():
         dtype, span = dtypes[members[0]], slice(members[0], members[-1] + 1)
         is_one_run = span.stop - span.start == len(members)
-        if isinstance(dtype, np.dtype) and len(members) > 8 and len(frame) < _ROWS_PER_FETCH:
+        if cells is not None and isinstance(dtype, np.dtype) and dtype.kind in "iufbO":
+            yield dtype, members, cells[members].astype(dtype)
+        elif isinstance(dtype, np.dtype) and len(members) > 8 and len(frame) < _ROWS_PER_FETCH:
             yield dtype, members, frame.iloc[:, span if is_one_run else members].to_numpy().T
         else:
             singly.append((dtype, members))
-    labels = frame.columns[[position for _, members in singly for position in members]]
-    series = map(frame.__getitem__, labels.tolist())
+    wanted = [position for _, members in singly for position in members]
+    series = map(frame.__getitem__, frame.columns.take(wanted).tolist() if wanted else [])
     for dtype, members in singly:
         taken = islice(series, len(members))
         yield (
@@ -92,12 +98,14 @@ def to_frame(table: Table, names: Sequence[Name], labels: pd.Index | None = None
     blocks = []
     columns = [table.columns[name] for name in names]
     for position, column in enumerate(columns):
-        if isinstance(column, np.ndarray):
-            code = column.dtype.char
-            is_float = code == "d" or (code == "?" and table.kinds[names[position]] == "numeric")
-            (floats if is_float else others[column.dtype]).append(position)
-        else:
+        if not isinstance(column, np.ndarray):
             blocks.append((_extension_block(column, names[position]), np.array([position])))
+        elif column.dtype == _FLOAT or (
+            table.kinds[names[position]] == "numeric" and column.dtype == _BOOL
+        ):
+            floats.append(position)
+        else:
+            others[column.dtype].append(position)
     if floats:
         blocks.append((stacked([columns[i] for i in floats], len(table)), np.array(floats)))
     for positions in others.values():

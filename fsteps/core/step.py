@@ -16,7 +16,6 @@ from fsteps.core.table import Table
 from fsteps.core.task import Task
 from fsteps.runtime.arrays import Array
 from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
-from fsteps.runtime.workers import Workers
 
 STEPS: dict[str, type["Step"]] = {}
 """Every step by its name, in order of declaration."""
@@ -32,7 +31,6 @@ class Context:
 
     schema: Schema
     task: Task | None
-    workers: Workers
     previous: "Fitted | None" = None
     """This step's last fit on the same table, when it is being revised."""
 
@@ -292,7 +290,7 @@ class Fitted(_Frozen):
 
     def invert(self, name: Name, values: Array) -> Array:
         """Undo the step for one of the columns that it writes."""
-        raise FstepsError(f"it cannot be undone for {name!r}, because it loses information.")
+        raise FstepsError(f"it cannot be undone for {name!r}.")
 
     def describe(self) -> str:
         return str(self.step.line(self.columns))

@@ -1,16 +1,20 @@
 """The working table: named arrays, passed from step to step without pandas."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress, filterfalse, repeat
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from fsteps.core.columns import Column, Kind, Levels, Name, Nominal
-from fsteps.runtime.arrays import Floats, Ints, column_spans
+from fsteps.runtime.arrays import Floats, Ints
 from fsteps.runtime.errors import FstepsError, listing, warn
+from fsteps.runtime.workers import Workers
+
+Result = TypeVar("Result")
+_ALL_CORES = Workers(n_jobs=-1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +28,7 @@ class Table:
     kinds: dict[Name, Kind]
     index: pd.Index
     training: bool = False
+    workers: Workers = _ALL_CORES
     # pandas copies on the caller's next write only while a frame that shares the data is alive.
     owner: Any = None
     _coded: dict[Name, Nominal] = field(default_factory=dict, init=False)
@@ -42,10 +47,13 @@ class Table:
             )
         return matrix
 
-    def numeric_blocks(self, names: Sequence[Name]) -> Iterator[tuple[slice, Floats]]:
-        """`numeric(names)` in pieces that fit the processor's cache."""
-        for span in column_spans(len(self), len(names)):
-            yield span, self.numeric(names[span])
+    def each_block(
+        self, names: Sequence[Name], function: Callable[[slice, Floats], Result]
+    ) -> list[Result]:
+        """Run `function` on pieces of `numeric(names)` that fit the processor's cache, in threads."""
+        return self.workers.over_columns(
+            lambda span: function(span, self.numeric(names[span])), len(self), len(names)
+        )
 
     def nominal(self, name: Name, levels: Levels | None = None) -> Nominal:
         column = self.columns[name]
@@ -96,17 +104,12 @@ class Table:
         columns = {name: column[positions] for name, column in self.columns.items()}
         return replace(self, columns=columns, index=self.index[positions])
 
-    def settle_undefined(
-        self, result: Floats, undefined: Any, names: Sequence[Name], why: str
-    ) -> None:
-        """Refuse training values that have no result; in new data, make them missing and warn."""
-        if not undefined.any():
-            return
-        culprits = listing(compress(names, undefined.any(axis=0)))
-        if self.training:
-            raise FstepsError(f"some values of {culprits} have no result: {why}")
-        warn(f"Some values of {culprits} have no result, and become missing: {why}")
-        result[undefined] = np.nan
+    def report_undefined(self, names: Sequence[Name], why: str) -> None:
+        """Values without a result are an error in training data, and a warning in new data."""
+        if names and self.training:
+            raise FstepsError(f"some values of {listing(names)} have no result: {why}")
+        if names:
+            warn(f"Some values of {listing(names)} have no result, and become missing: {why}")
 
 
 def stacked(columns: Sequence[Column], n_rows: int) -> Floats:

@@ -94,13 +94,11 @@ def _continue(
         position = len(schema.history)
         if step.often_revised:
             checkpoints[position] = table, schema
-        workers = replace(rows.workers, label=str(step.id))
+        table = replace(table, workers=replace(rows.workers, label=str(step.id)))
         with blame(f"Step {position + 1} ({step.id})"):
             columns = step.choose(schema)
             check_kinds(step, columns, schema)
-            fitted = step.prep(
-                table, columns, Context(schema, start.blueprint.task, workers, previous)
-            )
+            fitted = step.prep(table, columns, Context(schema, start.blueprint.task, previous))
             _check_new_names(fitted, schema)
             table = fitted.bake(table)
             before, schema = schema, schema.after(fitted, table.kinds)

@@ -98,6 +98,9 @@ class Workers:
             return list(self.track(results, count))
 
 
+ONE_THREAD = Workers()
+
+
 def _on_cluster(client: Any, shared: Any) -> Any:
     """Send data to a Dask cluster once, as a task: scattered, it would die with the worker that held it."""
     import cloudpickle

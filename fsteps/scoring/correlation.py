@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from fsteps.runtime.arrays import Bools, Floats, Ints, spans
-from fsteps.runtime.workers import Workers
+from fsteps.runtime.workers import ONE_THREAD, Workers
 from fsteps.scoring.moments import mean_and_sd, nonzero, ranks
 
 CorrelationMethod = Literal["pearson", "spearman"]
@@ -21,7 +21,7 @@ class Correlations:
     """
 
     def __init__(
-        self, x: Floats, method: CorrelationMethod = "pearson", workers: Workers | None = None
+        self, x: Floats, method: CorrelationMethod = "pearson", workers: Workers = ONE_THREAD
     ) -> None:
         self.unit = np.empty(x.T.shape)
 
@@ -33,7 +33,7 @@ class Correlations:
             return bool(np.isnan(unit.min(initial=0)))
 
         self.observed = None
-        if sum((workers or Workers()).over_columns(fill, *x.shape)):
+        if sum(workers.over_columns(fill, *x.shape)):
             missing = np.isnan(self.unit)
             self.observed, self.unit[missing] = (~missing).astype(float), 0
 
@@ -70,9 +70,10 @@ class Correlations:
         np.abs(r, out=r)
         return np.minimum(r, 1, out=r)
 
-    def upper_blocks(self) -> Iterator[tuple[slice, Floats]]:
+    def upper_blocks(self, workers: Workers = ONE_THREAD) -> Iterator[tuple[slice, Floats]]:
         """Bands of the matrix from the diagonal rightwards, with zeros on and below it."""
-        for span in spans(len(self), _BLOCK_CELLS // max(len(self), 1)):
+        bands = spans(len(self), _BLOCK_CELLS // max(len(self), 1))
+        for span in workers.track(bands, len(bands)):
             band = self.between(span, slice(span.start, None))
             band[np.tril_indices(len(band))] = 0
             yield span, band

@@ -89,7 +89,7 @@ def encode(
     elif task == "regression":
         y = table.read(outcome)
     return Candidates(
-        table.coded(names, levels), n_levels, y, len(classes or ()), context.workers,
+        table.coded(names, levels), n_levels, y, len(classes or ()), table.workers,
         names, levels, classes, outcome, task, columns, context.schema,
     )  # fmt: skip
 

@@ -104,12 +104,12 @@ class Ratio(_PairStep, name="ratio", title="Ratios"):
         return [Part([a, b], [f"{a}_o_{b}"]) for a, b in pairs]
 
     def compute(self, table: Table, part: Part) -> Iterable[Column]:
-        a, b = table.numeric(part.reads).T[:, :, None]
-        with np.errstate(all="ignore"):
-            ratio = a / b
-        why = f"{part.reads[1]!r} is 0 there. Shift it first, with step_mutate."
-        table.settle_undefined(ratio, b == 0, part.writes, why)
-        return ratio.T
+        a, b = table.numeric(part.reads).T
+        if (b == 0).any():
+            table.report_undefined(
+                part.writes, f"{part.reads[1]!r} is 0 there. Shift it first, with step_mutate."
+            )
+        return [a / np.where(b == 0, np.nan, b)]
 
 
 def call_on_inputs(function: Any, table: Table, inputs: list[Name]) -> Column:

@@ -36,6 +36,7 @@ class Dummy(ExpandingStep, name="dummy", title="Dummy variables"):
     """
 
     accepts = ("nominal",)
+    makes = "numeric"
     one_hot: bool = False
 
     def learn(self, column: Nominal) -> Learned:
@@ -51,7 +52,7 @@ class Dummy(ExpandingStep, name="dummy", title="Dummy variables"):
             np.arange(not self.one_hot, len(column.levels), dtype=codes.dtype)[:, None] == codes
         )
         missing = codes < 0
-        return np.where(missing, np.nan, indicators) if missing.any() else indicators
+        return np.where(missing, np.nan, indicators) if np.count_nonzero(missing) else indicators
 
     def report(self, part: Part) -> TidyColumns:
         return {**super().report(part), "columns": self.suffixes(part.learned)}

@@ -1,7 +1,7 @@
 """Removing columns without looking at the outcome."""
 
-from collections.abc import Iterable, Iterator
-from itertools import compress
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, compress
 
 import numpy as np
 
@@ -9,20 +9,22 @@ from fsteps.core.arguments import NonNegative, Share
 from fsteps.core.columns import Name, is_missing
 from fsteps.core.step import Context
 from fsteps.core.table import Table
-from fsteps.runtime.arrays import Floats, spans
+from fsteps.runtime.arrays import Bools, Floats, spans
 from fsteps.runtime.errors import FstepsError
 from fsteps.scoring.correlation import CorrelationMethod, Correlations
 from fsteps.scoring.moments import extremes, run_starts
 from fsteps.steps.bases.removal import RemovalStep
 
 
-def _value_blocks(table: Table, columns: list[Name]) -> Iterator[tuple[list[Name], Floats]]:
-    """Columns of any kind as blocks of numbers that are equal where the values are."""
+def _failing(table: Table, columns: list[Name], test: Callable[[Floats], Bools]) -> Iterator[Name]:
+    """The columns, of any kind, that a test of blocks of numbers marks. Others are given as their codes."""
     numeric, others = table.split(columns)
-    for span, x in table.numeric_blocks(numeric):
-        yield numeric[span], x
-    for name in others:
-        yield [name], table.coded([name], {name: table.nominal(name).levels})
+    yield from compress(
+        numeric, chain.from_iterable(table.each_block(numeric, lambda _, x: test(x).tolist()))
+    )
+    yield from (
+        name for name in others if test(table.coded([name], {name: table.nominal(name).levels}))[0]
+    )
 
 
 class Remove(RemovalStep, name="rm", title="Variable filter"):
@@ -47,8 +49,7 @@ class ZeroVariance(RemovalStep, name="zv", title="Zero variance filter"):
     """
 
     def unwanted(self, table: Table, columns: list[Name], context: Context) -> Iterable[Name]:
-        for names, x in _value_blocks(table, columns):
-            yield from compress(names, ~np.less(*extremes(x)))
+        return _failing(table, columns, lambda x: ~np.less(*extremes(x)))
 
 
 class NearZeroVariance(RemovalStep, name="nzv", title="Near-zero variance filter"):
@@ -68,18 +69,18 @@ class NearZeroVariance(RemovalStep, name="nzv", title="Near-zero variance filter
     unique_cut: NonNegative = 10
 
     def unwanted(self, table: Table, columns: list[Name], context: Context) -> Iterable[Name]:
-        for names, x in _value_blocks(table, columns):
-            ordered = np.sort(x.T, axis=1)
-            starts = run_starts(ordered)
-            counts = np.zeros(ordered.shape, dtype=int)  # Each value's count, where its run starts.
-            counts.flat[starts] = np.diff(starts, append=ordered.size)
-            counts[np.isnan(ordered)] = 0
-            distinct = np.count_nonzero(counts, axis=1)
-            first = counts.max(axis=1)
-            counts[np.arange(len(counts)), counts.argmax(axis=1)] = 0
-            dominated = first > self.freq_cut * counts.max(axis=1)
-            few = 100 * distinct <= self.unique_cut * len(table)
-            yield from compress(names, (distinct < 2) | (dominated & few))
+        return _failing(table, columns, self._barely_varies)
+
+    def _barely_varies(self, x: Floats) -> Bools:
+        ordered = np.sort(x.T, axis=1)
+        starts = run_starts(ordered)
+        counts = np.zeros(ordered.shape, dtype=int)  # Each value's count, where its run starts.
+        counts.flat[starts] = np.diff(starts, append=ordered.size)
+        counts[np.isnan(ordered)] = 0
+        distinct, first = np.count_nonzero(counts, axis=1), counts.max(axis=1)
+        counts[np.arange(len(counts)), counts.argmax(axis=1)] = 0
+        dominated = first > self.freq_cut * counts.max(axis=1)
+        return (distinct < 2) | (dominated & (100 * distinct <= self.unique_cut * len(x)))
 
 
 class Correlated(RemovalStep, name="corr", title="Correlation filter"):
@@ -100,9 +101,9 @@ class Correlated(RemovalStep, name="corr", title="Correlation filter"):
     method: CorrelationMethod = "pearson"
 
     def unwanted(self, table: Table, columns: list[Name], context: Context) -> Iterable[Name]:
-        correlations = Correlations(table.numeric(columns), self.method)
+        correlations = Correlations(table.numeric(columns), self.method, table.workers)
         total, suspect = np.zeros(len(columns)), np.zeros(len(columns), dtype=bool)
-        for span, band in correlations.upper_blocks():
+        for span, band in correlations.upper_blocks(table.workers):
             total[span] += band.sum(axis=1)
             total[span.start :] += band.sum(axis=0)
             suspect[span] |= band.max(axis=1) > self.threshold

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,15 @@ from fsteps.scoring.moments import extremes, mean_and_sd, nonzero, row_products
 from fsteps.steps.bases.parts import Learned
 
 
+class _Incomplete(NamedTuple):
+    """The rows in which one target is missing."""
+
+    helpers: Floats
+    used: Bools
+    target_is_nominal: bool
+    workers: Workers
+
+
 class _ModelImputer(Step):
     """Predicts each target from the helpers, in which nominal columns are codes."""
 
@@ -30,9 +39,7 @@ class _ModelImputer(Step):
     def fit(self, target: Floats, helpers: Floats, used: Bools, shared: Learned) -> Learned:
         raise NotImplementedError
 
-    def predict(
-        self, helpers: Floats, used: Bools, shared: Learned, model: Learned, nominal: bool
-    ) -> Floats:
+    def predict(self, rows: _Incomplete, shared: Learned, model: Learned) -> Floats:
         raise NotImplementedError
 
     def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
@@ -105,7 +112,9 @@ class FittedImputer(Fitted):
         if not gaps.any():
             return column
         used = _others(self.helpers, name)
-        guesses = self.step.predict(helpers[gaps], used, self.shared, self.models[name], nominal)
+        guesses = self.step.predict(
+            _Incomplete(helpers[gaps], used, nominal, table.workers), self.shared, self.models[name]
+        )
         if np.isnan(guesses).any():
             warn(
                 f"Step {self.id!r} left values of {name!r} missing, because impute_with has missing "
@@ -160,23 +169,22 @@ class ImputeKnn(_ModelImputer, name="impute_knn", title="K-nearest neighbor impu
     def fit(self, target: Floats, helpers: Floats, used: Bools, shared: Learned) -> Learned:
         return {"values": target}
 
-    def predict(
-        self, helpers: Floats, used: Bools, shared: Learned, model: Learned, nominal: bool
-    ) -> Floats:
+    def predict(self, rows: _Incomplete, shared: Learned, model: Learned) -> Floats:
         from fsteps.scoring.gower import nearest_donors
 
+        helpers, used, nominal, workers = rows
         values = model["values"]
         eligible = ~np.isnan(values)
         neighbors = min(self.neighbors, len(values))
 
-        def search(rows: slice) -> Array:
-            queries = np.ascontiguousarray(((helpers[rows] - shared["low"]) / shared["scale"]).T)
+        def search(span: slice) -> Array:
+            queries = np.ascontiguousarray(((helpers[span] - shared["low"]) / shared["scale"]).T)
             asked = ~np.isnan(queries) & used[:, None]
             donors = shared["donors"], shared["known"], shared["nominal"]
             return nearest_donors(np.nan_to_num(queries), asked, *donors, eligible, neighbors)
 
         blocks = spans(len(helpers), 2**24 // shared["donors"].size)
-        found = np.concatenate(list(Workers(n_jobs=-1).map(search, blocks)))
+        found = np.concatenate(list(workers.map(search, blocks)))
         guesses = _consensus(np.where(found < 0, np.nan, values[found]), nominal)
         # A row with nothing to compare by is equally near to all.
         if (alone := np.isnan(guesses)).any():
@@ -231,23 +239,24 @@ class ImputeLinear(_ModelImputer, name="impute_linear", title="Linear regression
         return np.hstack(blocks)
 
     def fit(self, target: Floats, helpers: Floats, used: Bools, shared: Learned) -> Learned:
-        from sklearn.linear_model import LinearRegression
-
         design = self._design(helpers, used, shared)
         complete = ~np.isnan(target) & ~np.isnan(design).any(axis=1)
         if not complete.any():
             raise FstepsError("no row has it and all of impute_with. Narrow impute_with.")
-        model = LinearRegression().fit(design[complete], target[complete])
+        design, target = design[complete], target[complete]
+        slopes = np.linalg.lstsq(design - design.mean(axis=0), target - target.mean(), rcond=1e-10)[
+            0
+        ]
         return {
-            "intercept": float(model.intercept_),
-            "slopes": model.coef_,
-            "rows": int(complete.sum()),
+            "intercept": target.mean() - design.mean(axis=0) @ slopes,
+            "slopes": slopes,
+            "rows": len(target),
         }
 
-    def predict(
-        self, helpers: Floats, used: Bools, shared: Learned, model: Learned, nominal: bool
-    ) -> Floats:
-        fitted = row_products(self._design(helpers, used, shared), model["slopes"][None])[0]
+    def predict(self, rows: _Incomplete, shared: Learned, model: Learned) -> Floats:
+        fitted = row_products(self._design(rows.helpers, rows.used, shared), model["slopes"][None])[
+            0
+        ]
         return np.asarray(model["intercept"] + fitted)
 
     def report(self, fitted: FittedImputer) -> TidyColumns:

@@ -53,7 +53,7 @@ def fill(
 def settle_ties(problem: Problem, chosen: Ints) -> Ints:
     """An equally good set in which, of columns with equal theta, the more promising are taken."""
     theta = problem.theta
-    for level in np.unique(theta[chosen])[::-1]:
+    for level in np.intersect1d(theta[chosen], np.delete(theta, chosen))[::-1]:
         peers = problem.order[theta[problem.order] == level]
         taken = np.isin(peers, chosen)
         if taken[: taken.sum()].all():

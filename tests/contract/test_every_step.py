@@ -143,7 +143,7 @@ def test_pickles_without_its_rows(name, prepped, new):
     assert_frame_equal(copy.bake(new), prepped.bake(new))
     a_training_value = example_data(name)["gappy"].dropna().iloc[2]
     assert (a_training_value.tobytes() in data) == (name == "impute_knn")
-    for use in (copy.bake, lambda: copy.revise(1, id="other")):
+    for use in (copy.bake, lambda: copy.revise(1, skip=False)):
         with pytest.raises(FstepsError, match="training rows"):
             use()
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
+from itertools import chain, compress
 from typing import ClassVar, Self
 
 import numpy as np
@@ -33,7 +34,9 @@ class NumericStep(Step):
         raise NotImplementedError
 
     def untransform(self, x: Floats, learned: Statistics) -> Floats:
-        raise FstepsError("it loses information, so it cannot be undone.")
+        raise FstepsError(
+            "it cannot be undone. Leave the outcome out of it, or convert predictions yourself."
+        )
 
     def report(self, columns: list[Name], learned: Statistics) -> TidyColumns:
         if len(learned) < 2:
@@ -45,14 +48,15 @@ class NumericStep(Step):
         }
 
     def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
-        pieces = []
-        for span, x in table.numeric_blocks(columns):
+        def learn(span: slice, x: Floats) -> Statistics:
             if self.needs_values and (empty := np.flatnonzero(np.isnan(x).all(axis=0))).size:
                 raise FstepsError(
                     f"{listing(columns[span][j] for j in empty)} has no values to learn from. "
                     "Remove such columns first, with step_zv or step_filter_missing."
                 )
-            pieces.append(self.learn(x))
+            return self.learn(x)
+
+        pieces = table.each_block(columns, learn)
         learned = {
             key: np.concatenate([piece[key] for piece in pieces], axis=-1)
             for key in (pieces[0] if pieces else ())
@@ -84,16 +88,22 @@ class FittedNumeric(Fitted):
         )
 
     def bake(self, table: Table) -> Table:
-        new: dict[Name, Floats] = {}
-        for span, x in table.numeric_blocks(self.columns):
-            known = ~np.isnan(x) if self.step.undefined else None
+        why = self.step.undefined
+
+        def transform(span: slice, x: Floats) -> tuple[Floats, list[Name]]:
+            known = ~np.isnan(x) if why else None
             with np.errstate(all="ignore"):
-                result = self.step.transform(x, self._learned_for(span))
-            if known is not None:
-                undefined = known & ~np.isfinite(result)
-                table.settle_undefined(result, undefined, self.columns[span], self.step.undefined)
-            new.update(zip(self.columns[span], np.asfortranarray(result).T, strict=True))
-        return table.with_columns(new, "numeric")
+                result = np.asfortranarray(self.step.transform(x, self._learned_for(span)))
+            if known is None:
+                return result, []
+            undefined = known & ~np.isfinite(result)
+            result[undefined] = np.nan
+            return result, list(compress(self.columns[span], undefined.any(axis=0)))
+
+        pieces = table.each_block(self.columns, transform)
+        table.report_undefined([name for _, names in pieces for name in names], why)
+        columns = chain.from_iterable(result.T for result, _ in pieces)
+        return table.with_columns(dict(zip(self.columns, columns, strict=True)), "numeric")
 
     def invert(self, name: Name, values: Array) -> Array:
         one = self.narrowed({name})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-from fsteps.core.columns import Column, Name
+from fsteps.core.columns import Column, Kind, Name
 from fsteps.core.step import Context, Fitted, Step, TidyColumns
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Array, check_size
@@ -27,6 +27,8 @@ class PartsStep(Step):
 
     # Whether a part may write over a column that it reads.
     replaces: ClassVar[bool] = False
+    # The kind of every column that it writes, if known: it saves looking at each.
+    makes: ClassVar[Kind | None] = None
 
     def plan(self, table: Table, columns: list[Name], context: Context) -> Iterable[Part]:
         """Learn from the training table."""
@@ -41,7 +43,9 @@ class PartsStep(Step):
         return {"terms": part.reads[:1] * len(part.writes), "columns": part.writes}
 
     def undo(self, values: Array, learned: Learned) -> Array:
-        raise FstepsError("it loses information, so it cannot be undone.")
+        raise FstepsError(
+            "it cannot be undone. Leave the outcome out of it, or convert predictions yourself."
+        )
 
     def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
         parts = list(self.plan(table, columns, context))
@@ -86,7 +90,7 @@ class FittedParts(Fitted):
         new: dict[Name, Column] = {}
         for part in self.parts:
             new.update(zip(part.writes, self.step.compute(table, part), strict=True))
-        return table.without(self.dropped).with_columns(new)
+        return table.without(self.dropped).with_columns(new, self.step.makes)
 
     def invert(self, name: Name, values: Array) -> Array:
         result: Array = self.step.undo(values, self.narrowed({name}).parts[0].learned)
