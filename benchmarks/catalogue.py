@@ -33,6 +33,8 @@ def _table_for(name, size):
     data = shape(size)
     x = data.drop(columns="y")
     x = 1 / (1 + np.exp(-x))
+    if name == "as_nominal":
+        x = (4 * x).round()
     kind = STEPS[name].accepts[0]
     if name.startswith("impute"):
         x.iloc[::50, 4::10] = np.nan

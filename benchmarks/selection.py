@@ -115,13 +115,14 @@ def swlda():
     from sklearn.feature_selection import SequentialFeatureSelector
 
     comparison("Stepwise LDA, beside SequentialFeatureSelector on the training rows")
-    for name, picks in (("cells", 20), ("NCI60", 3), ("2600x500", 10), ("200x2000", 10)):
+    for name, picks in (("cells", 20), ("2600x500", 5), ("200x2000", 4)):
         data = shape(name)
         x, y = arrays(data)
         everyone = [(np.arange(len(y)), np.arange(len(y)))]
         peer = SequentialFeatureSelector(
-            LinearDiscriminantAnalysis(), n_features_to_select=picks, cv=everyone, n_jobs=-1
+            LinearDiscriminantAnalysis(), n_features_to_select=picks, cv=everyone
         )
+        # Its n_jobs is for folds, and with one fold would only add overhead.
         seconds, _ = timed(lambda peer=peer, x=x, y=y: peer.fit(x, y))
         compare(f"{picks} picks", name, data, selecting(data, "swlda", top_p=picks), seconds, 300)
     row(

@@ -25,6 +25,10 @@ def at_least(least: int) -> Must:
     return Must(f"a whole number of at least {least}", lambda value: value >= least)
 
 
+def from_to(least: int, most: int) -> Must:
+    return Must(f"a whole number from {least} to {most:,}", lambda value: least <= value <= most)
+
+
 Count = Annotated[int, at_least(1)]
 Several = Annotated[int, at_least(2)]
 Seed = Annotated[int, Must("a whole number from 0 to 2**32 - 1", lambda value: 0 <= value < 2**32)]
@@ -126,7 +130,7 @@ def _describe(annotation: Any) -> str:
     if origin is Annotated:
         return inner[1].be if isinstance(inner[1], Must) else "columns"
     if origin in (Union, types.UnionType):
-        return " or ".join(map(_describe, inner))
+        return ", or ".join(map(_describe, inner))
     if origin is Mapping:
         return f"a mapping whose values are each {_describe(inner[1])}"
     if origin is Sequence:

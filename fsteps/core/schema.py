@@ -41,8 +41,8 @@ class Schema:
             return
         if remover := self.removed_by(name):
             raise FstepsError(
-                f"column {name!r} was removed by the earlier step {remover.id!r}. Move this step "
-                f"before that one, or use derived_from({name!r}) or any_of({name!r})."
+                f"column {name!r} was removed by the earlier step {remover.id!r}. Use it "
+                f"before that step, or choose with derived_from({name!r}) or any_of({name!r})."
             )
         raise FstepsError(f"there is no column {name!r}.{suggestion(name, self.kinds)}")
 

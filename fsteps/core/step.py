@@ -108,7 +108,7 @@ class Step(_Frozen):
                 columns_given = bool(self.columns)
             if self.takes_columns == "required" and not columns_given:
                 raise FstepsError("say which columns it is for, by name or with a selector.")
-            for argument, annotation in _annotations(type(self)).items():
+            for argument, annotation in _annotations(self).items():
                 value = checked(argument, getattr(self, argument), annotation)
                 object.__setattr__(self, argument, value)
             if (
@@ -150,7 +150,7 @@ class Step(_Frozen):
         return self
 
     def settings(self) -> dict[str, Any]:
-        return {argument: getattr(self, argument) for argument in _annotations(type(self))}
+        return {argument: getattr(self, argument) for argument in _annotations(self)}
 
     def parameters(self) -> dict[str, Any]:
         """What `updated` can change, with the present values."""
@@ -204,12 +204,14 @@ class Step(_Frozen):
         return f"step_{self.name}({', '.join(shown)})"
 
 
-def _declared_arguments(cls: type[Step]) -> dict[str, Any]:
+def _annotations(step: Step) -> dict[str, Any]:
+    return _annotations_of(cast(Any, type(step)))
+
+
+@cache
+def _annotations_of(cls: type[Step]) -> dict[str, Any]:
     hints = get_type_hints(cls, include_extras=True)
     return {spec.name: hints[spec.name] for spec in fields(cls)}
-
-
-_annotations: Callable[[type[Step]], dict[str, Any]] = cache(_declared_arguments)
 
 
 def with_ids(steps: Sequence[AnyStep], taken: Iterable[str | None] = ()) -> tuple[AnyStep, ...]:

@@ -202,6 +202,11 @@ def server(input: Inputs, state: State) -> None:
             counts = outcome.value_counts()
             classes = [f"{shown(label)} ({n:,} rows)" for label, n in counts[counts > 0].items()]
             summary = f"Classification: {names(classes, 12)}."
+            if counts.index.astype(str).str.casefold().str.rstrip(".").has_duplicates:
+                return notice(
+                    f"{summary} Some differ only in letter case or a full stop. If they are one class, mend the file.",
+                    "warning",
+                )
         lacking = outcome.isna().sum()
         return notice(
             summary + (f" {lacking:,} rows have no outcome, and are left out." if lacking else ""),

@@ -157,6 +157,12 @@ def _trimmed(cells: Array, header_row: int) -> Array:
         raise FstepsError(
             f"the row {cells[notes.argmax(), 0]!r} has no other values. If it is a note, delete it."
         )
+    if re.fullmatch(
+        r"(grand )?(totals?|sum|mean|average):?", str(cells[-1, 0]).strip(), re.IGNORECASE
+    ):
+        raise FstepsError(
+            f"the last row, {cells[-1, 0]!r}, looks like a summary. Delete it, or rename it if it is data."
+        )
     if not filled[0, 0]:  # R and pandas leave the column of row names unnamed.
         cells[0, 0] = "row name"
     return cells

@@ -60,9 +60,11 @@ def save(trained: Trained, path: str | os.PathLike[str]) -> None:
 
 
 def load(path: str | os.PathLike[str]) -> Trained:
-    with blame(f"Cannot load {path}"), Path(path).open("rb") as file:
+    with blame(f"Cannot load {path}"):
+        if not Path(path).is_file():
+            raise FstepsError("there is no such file.")
         try:
-            with zipfile.ZipFile(file) as archive:
+            with zipfile.ZipFile(path) as archive:
                 return _read(archive)
         except FstepsError:
             raise

@@ -26,8 +26,10 @@ def mean_and_sd(x: Floats) -> tuple[Floats, Floats]:
     centred -= offset
     if missing is not None:
         centred[missing] = 0
-    squares = np.einsum("ij,ij->j", centred, centred)
-    return origin + offset, np.sqrt(squares / np.maximum(count - 1, 1))
+    length = np.sqrt(np.einsum("ij,ij->j", centred, centred))
+    if (extreme := (length < 1e-140) | (length > 1e140)).any():  # Their squares do not fit a float.
+        length[extreme] = np.hypot.reduce(centred[:, extreme], axis=0)
+    return origin + offset, length / np.sqrt(np.maximum(count - 1, 1))
 
 
 def nonzero(scale: Floats) -> Floats:

@@ -16,7 +16,11 @@ def explained(data: Dataset) -> Floats:
     if data.n_classes:
         order = np.argsort(data.y, kind="stable")
         starts = np.flatnonzero(np.diff(data.y[order], prepend=-1))
-        result = data.by_column(lambda x: _by_groups(x.T.take(order, axis=1), starts))
+        result = np.hstack(
+            data.each_block(
+                lambda span: _by_groups(data.unit_scaled(span).T.take(order, axis=1), starts)
+            )
+        )
     elif data.nominal.any():
         result = data.by_column(lambda x: _by_levels(x, standardized(data.y[:, None])))
     else:
@@ -31,9 +35,6 @@ def _by_groups(columns: Floats, starts: Ints) -> Floats:
     """Numeric columns, each a row here, against groups that are runs of their values."""
     sizes = np.diff(starts, append=columns.shape[1])
     missing = np.isnan(columns) if np.isnan(columns.sum()) else None
-    columns -= (
-        columns[:, :1].copy() if missing is None else np.fmin.reduce(columns, axis=1, keepdims=True)
-    )
     counts = np.broadcast_to(sizes, (len(columns), len(sizes)))
     if missing is not None:
         columns[missing] = 0

@@ -1,16 +1,19 @@
 """Polynomial and spline bases for numeric columns."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
-from fsteps.core.arguments import Count
+from fsteps.core.arguments import from_to
 from fsteps.core.columns import Column, Name
-from fsteps.runtime.arrays import Floats, check_size
+from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError
 from fsteps.scoring.moments import row_products
 from fsteps.steps.bases.parts import ExpandingStep, Learned, numbered
+
+Degree = Annotated[int, from_to(1, 50)]
+Width = Annotated[int, from_to(1, 1000)]
 
 
 def _observed(column: Floats, distinct: int) -> Floats:
@@ -39,7 +42,7 @@ class Poly(ExpandingStep, name="poly", title="Orthogonal polynomials"):
     """
 
     accepts = ("numeric",)
-    degree: Count = 2
+    degree: Degree = 2
 
     def learn(self, column: Floats) -> Learned:
         x = _observed(column, self.degree + 1)
@@ -71,7 +74,6 @@ class Poly(ExpandingStep, name="poly", title="Orthogonal polynomials"):
 
 def _knots(column: Floats, n_inner: int) -> Floats:
     """The training extremes, with evenly spaced quantiles between."""
-    check_size(len(column), n_inner, "Lower deg_free.")
     return np.quantile(_observed(column, 2), np.linspace(0, 1, n_inner + 2))
 
 
@@ -103,8 +105,8 @@ class BSplines(ExpandingStep, name="bs", title="B-splines"):
     """
 
     accepts = ("numeric",)
-    deg_free: Count | None = None
-    degree: Count = 3
+    deg_free: Width | None = None
+    degree: Degree = 3
 
     def check(self) -> None:
         if self.deg_free is not None and self.deg_free < self.degree:
@@ -134,7 +136,7 @@ class NaturalSplines(ExpandingStep, name="ns", title="Natural splines"):
     """
 
     accepts = ("numeric",)
-    deg_free: Count = 2
+    deg_free: Width = 2
 
     def learn(self, column: Floats) -> Learned:
         knots = _knots(column, self.deg_free - 1)

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 
-from fsteps.core.arguments import Finite, Must, Several
+from fsteps.core.arguments import Finite, Must, from_to
 from fsteps.core.columns import Column, Levels, Name, Nominal
 from fsteps.core.step import Context, TidyColumns
 from fsteps.core.table import Table
@@ -182,10 +182,9 @@ class Discretize(_BinningStep, name="discretize", title="Discretizing"):
         ['bin1', 'bin1', 'bin2', 'bin2']
     """
 
-    num_breaks: Several = 4
+    num_breaks: Annotated[int, from_to(2, 10_000)] = 4
 
     def learn(self, column: Floats) -> Learned:
-        check_size(self.num_breaks, 1000, "Lower num_breaks.")
         edges = np.unique(quantiles(column[:, None], np.linspace(0, 1, self.num_breaks + 1)))[1:-1]
         missing = ["bin_missing"] if np.isnan(column).any() else []
         return {"edges": edges, "bins": Levels((*missing, *numbered("bin", len(edges) + 1)))}

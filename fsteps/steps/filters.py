@@ -22,9 +22,13 @@ def _failing(table: Table, columns: list[Name], test: Callable[[Floats], Bools])
     yield from compress(
         numeric, chain.from_iterable(table.each_block(numeric, lambda _, x: test(x).tolist()))
     )
-    yield from (
-        name for name in others if test(table.coded([name], {name: table.nominal(name).levels}))[0]
-    )
+    for name in others:
+        if table.kinds[name] == "other" and table.columns[name].dtype == object:
+            raise FstepsError(
+                f"column {name!r} holds objects that cannot be compared. Leave it out."
+            )
+        if test(table.coded([name], {name: table.nominal(name).levels}))[0]:
+            yield name
 
 
 class Remove(RemovalStep, name="rm", title="Variable filter"):

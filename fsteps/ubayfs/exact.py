@@ -35,7 +35,8 @@ def exact(problem: Problem) -> Outcome:
     if problem.utility(top) >= bound - 1e-14:
         return Outcome(top, bound)
     best = problem.best_of(fill(problem), top)
-    pool = problem.order[: max(8 * problem.size_limit, 64) if problem.size_limit < 64 else 512]
+    problem, bound = _without_hopeless_sizes(problem, problem.utility(best))
+    pool = problem.order[: min(max(8 * problem.size_limit, 64), 512)]
     solves = MOST_SOLVES
     while solves > 0 and (reached := problem.utility(best)) < bound - 1e-14:
         relaxed = _with_pair_rows(problem, pool, spare=bound - reached)
@@ -62,6 +63,19 @@ def exact(problem: Problem) -> Outcome:
             np.isin(problem.order, found.chosen) | (np.arange(len(problem.order)) < 2 * len(pool))
         ]
     return Outcome(best, bound)
+
+
+def _without_hopeless_sizes(problem: Problem, reached: float) -> tuple[Problem, float]:
+    """Turn soft size limits into a hard one, where no larger set can do better. Also bounds the utility."""
+    rows, sizes = problem.rows, np.arange(problem.size_limit + 1)
+    soft = rows.limit_size & np.isfinite(rows.rho)
+    if not soft.any():
+        return problem, problem.ceiling
+    penalties = penalty(rows.rho[soft], sizes[:, None] - rows.bound[soft]).sum(axis=1)
+    mass = np.concatenate([[0], np.cumsum(problem.theta[problem.order[: sizes[-1]]])])
+    bounds = mass + problem.lambda_ * np.expm1(-penalties)
+    largest = sizes[bounds >= reached - TOLERANCE].max()
+    return problem.with_rows(Rows.of([Row({}, largest, per_column=1)])), float(bounds.max())
 
 
 def _with_pair_rows(problem: Problem, pool: Ints, spare: float) -> Problem | None:

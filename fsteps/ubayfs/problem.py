@@ -83,6 +83,11 @@ class Rows:
         np.maximum.at(largest, self.row, np.abs(self.coefficient))
         return np.where(largest > 0, largest, 1)
 
+    @property
+    def limit_size(self) -> Bools:
+        """Which rows only count the columns."""
+        return (self.per_column == 1) & (self.total(np.abs(self.coefficient)) == 0)
+
     @cached_property
     def slack(self) -> Floats:
         """How far rounding alone may take a row past its bound."""
@@ -134,11 +139,7 @@ class Problem:
     def size_limit(self) -> int:
         """The most columns that the hard rows on size alone allow."""
         rows = self.rows
-        is_limit = (
-            (rows.per_column == 1)
-            & np.isinf(rows.rho)
-            & (rows.total(np.abs(rows.coefficient)) == 0)
-        )
+        is_limit = rows.limit_size & np.isinf(rows.rho)
         return int(rows.bound[is_limit].min(initial=len(self.theta)))
 
     @property

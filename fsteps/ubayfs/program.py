@@ -1,11 +1,16 @@
 """The mixed-integer program that maximises T - slope * P, for posterior mass T and penalty P."""
 
 import ctypes
+import heapq
 import os
 import sys
-from collections.abc import Iterator
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -50,12 +55,12 @@ class Program:
         self.upper = np.concatenate([sizes, np.ones(len(blocks)), np.full(len(self.soft), np.inf)])
         self.mass = np.concatenate([problem.theta[leaders], np.zeros(width - len(leaders))])
 
-        slot = np.zeros(n_columns + problem.n_blocks, dtype=int)
+        slot = np.full(n_columns + problem.n_blocks, -1)
         slot[np.concatenate([leaders, n_columns + blocks])] = np.arange(self.n_whole)
         is_column = sparse.csr_array((np.arange(width) < len(leaders))[None].astype(float))
-        self.matrix = sparse.csr_array(
-            (rows.coefficient, (rows.row, slot[rows.variable])), (len(rows), width)
-        )
+        used = slot[rows.variable] >= 0  # A group's first column stands for them all.
+        entries = rows.coefficient[used], (rows.row[used], slot[rows.variable[used]])
+        self.matrix = sparse.csr_array(entries, (len(rows), width))
         self.matrix += sparse.csr_array(rows.per_column[:, None]) @ is_column
         hard = np.flatnonzero(np.isinf(rows.rho))
         self.parts = [
@@ -107,18 +112,20 @@ class Program:
         objective = self.mass.copy()
         objective[self.n_whole :] = -slope / _PENALTY_SCALE
         while self.solves_left > 0:
-            self.solves_left -= 1
             matrices, limits = zip(*self.parts, strict=True)
-            with _solver_silenced():
-                result = milp(
+            matrix = sparse.vstack(matrices)
+            result = _interruptibly(
+                partial(
+                    milp,
                     -_OBJECTIVE_SCALE * objective,
                     integrality=np.arange(len(objective)) < self.n_whole,
                     bounds=Bounds(0, self.upper),
-                    constraints=LinearConstraint(
-                        sparse.vstack(matrices), ub=np.concatenate(limits)
-                    ),
+                    constraints=LinearConstraint(matrix, ub=np.concatenate(limits)),
                     options={"mip_rel_gap": 0, "node_limit": NODE_LIMIT},
                 )
+            )
+            # A large or stubborn program counts as several.
+            self.solves_left -= 1 + matrix.nnz // 5000 + (result.mip_node_count or 0) // 250
             if result.x is None:
                 return Point(slope, -np.inf) if result.status == 2 else point
             counts = result.x.round().astype(int)
@@ -151,17 +158,40 @@ class Program:
 def _interchangeable_groups(problem: Problem, blocks: Ints) -> list[Ints]:
     """Each column that a row names, alone; the others grouped by block and theta, best first.
 
-    Of those others, only as many of each block as the size limit allows can ever be wanted.
+    The longest row, often a budget, only gives those others a cost. One of them is never wanted if
+    its block has enough better ones that cost no more to reach the size limit.
     """
-    named = np.isin(problem.order, problem.rows.variable)
+    rows, limit = problem.rows, max(problem.size_limit, 1)
+    in_longest = rows.row == np.bincount(rows.row, minlength=1).argmax()
+    cost = np.bincount(rows.variable[in_longest], rows.coefficient[in_longest], len(problem.theta))
+    named = np.isin(problem.order, rows.variable[~in_longest])
+    block_of = np.where(np.isin(problem.block_of, blocks), problem.block_of, -1)
+    groups: dict[tuple[int, float, float], list[int]] = defaultdict(list)
+    cheapest: dict[int, list[float]] = defaultdict(list)  # Heaps of negated costs.
     free = problem.order[~named]
-    block = np.where(np.isin(problem.block_of[free], blocks), problem.block_of[free], -1)
-    by_block = np.argsort(block, kind="stable")
-    free, block = free[by_block], block[by_block]
-    within_limit = np.arange(len(free)) - np.searchsorted(block, block) < max(problem.size_limit, 1)
-    free, block = free[within_limit], block[within_limit]
-    changes = np.flatnonzero((np.diff(block) != 0) | (np.diff(problem.theta[free]) != 0)) + 1
-    return [*problem.order[named, None], *(np.split(free, changes) if free.size else [])]
+    for column, block, theta, its_cost in zip(
+        *(v.tolist() for v in (free, block_of[free], problem.theta[free], cost[free])), strict=True
+    ):
+        heap = cheapest[block]
+        if len(heap) < limit or its_cost < -heap[0]:
+            (heapq.heappush if len(heap) < limit else heapq.heapreplace)(heap, -its_cost)
+            groups[block, theta, its_cost].append(column)
+    return [*problem.order[named, None], *map(np.array, groups.values())]
+
+
+def _interruptibly(solve: Callable[[], Any]) -> Any:
+    """HiGHS does not notice Ctrl-C, so it runs in a thread that can be left behind."""
+    outcome: Future[Any] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(solve())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    with _solver_silenced():
+        threading.Thread(target=run, daemon=True).start()
+        return outcome.result()
 
 
 @contextmanager

@@ -134,7 +134,7 @@ def test_identical_columns_divide_by_nothing(run, data):
     assert not np.isinf(scores).any()
 
 
-@pytest.mark.parametrize(("shift", "scale"), [(1e9, 1), (0, 1e-12)])
+@pytest.mark.parametrize(("shift", "scale"), [(1e9, 1), (0, 1e-12), (0, 1e-200)])
 def test_units_make_no_difference(name, run, data, shift, scale):
     if not takes(name).numeric:
         pytest.skip("The step takes no numbers.")

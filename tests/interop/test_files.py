@@ -74,6 +74,7 @@ def test_a_message_leads_to_the_setting_that_reads_it(read, contents, message, o
         (CSV.replace("1000.5", '"1,000.5"'), "'1,000.5'"),
         (CSV.replace(",n,", ",kind,"), "more than one feature is called 'kind'"),
         (CSV + CSV, "repeated"),
+        (CSV + "Total,1004.25,10,\n", "summary"),
         (CSV + "Measured in May\n", "note"),
         ("1.5,2\n2.5,3\n", "only numbers"),
     ],

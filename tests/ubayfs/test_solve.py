@@ -142,6 +142,21 @@ def test_a_pool_of_pairs_gives_the_optimum_of_all_pairs(rho):
     )
 
 
+def test_a_budget_on_every_column_matches_enumeration():
+    random = np.random.default_rng(0)
+    votes, cost = (
+        pd.DataFrame(random.random((30, 40)) < random.random(40)),
+        random.integers(1, 30, 40) / 7,
+    )
+    solution = solve(
+        votes, constraints=[fs.max_size(3), fs.linear_constraint(dict(enumerate(cost)), 2.2)]
+    )
+    sets = np.array(list(combinations(range(40), 3)))
+    assert solution.utility == pytest.approx(
+        solution.theta.to_numpy()[sets[cost[sets].sum(axis=1) <= 2.2]].sum(axis=1).max()
+    )
+
+
 def test_too_little_effort_is_reported_as_a_gap(monkeypatch):
     constraints = [fs.max_size(2, rho=0.2), fs.cannot_link(*NAMES[:5], rho=0.1)]
     best = solve(random_votes(1), constraints=constraints, lambda_=0.8).utility
