@@ -1,0 +1,33 @@
+site_name: fsteps
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.footer]
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            show_source: false
+            show_root_toc_entry: false
+            heading_level: 3
+            separate_signature: true
+            docstring_section_style: list
+            docstring_options: {warn_unknown_params: false}
+markdown_extensions: [tables, pymdownx.superfences, pymdownx.highlight]
+nav:
+  - index.md
+  - recipes.md
+  - selection.md
+  - choosing.md
+  - ubayfs.md
+  - evaluation.md
+  - saving.md
+  - dashboard.md
+  - from-r.md
+  - methods.md
+  - performance.md
+  - extending.md
+  - architecture.md
+  - reference.md
