@@ -8,7 +8,8 @@ import tempfile
 from benchmarks.measure import duration, heading, row, selecting, timed
 from benchmarks.shapes import shape
 
-_SETUP = "import time, numpy as np, pandas as pd; x = np.random.default_rng(0).random((500, 50)); y = 1 * (x[:, 0] > 0.5)"
+_SETUP = """import time, numpy as np, pandas as pd
+x = np.random.default_rng(0).random((500, 50)); y = 1 * (x[:, 0] > 0.5)"""
 _OURS = "import fsteps; fsteps.recipe('y ~ .', pd.DataFrame(x).assign(y=y)).step_select_relief(top_p=5).prep()"
 _THEIRS = "import fast_select; fast_select.ReliefF(backend='cpu').fit(x, y)"
 

@@ -2,7 +2,8 @@
 
 from fsteps.core.arguments import ColumnChoice, Count, Finite, Fraction, Must, Positive, Seed, Share
 from fsteps.core.columns import Levels, Nominal
-from fsteps.core.step import Context, Fitted, Step
+from fsteps.core.fitted import Fitted
+from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.scoring.dataset import Scores
 from fsteps.scoring.greedy import Round

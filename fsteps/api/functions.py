@@ -684,7 +684,7 @@ def step_interact(
         >>> recipe(data=data).step_interact("a", by="b").prep().bake().a_x_b.tolist()
         [3.0, 8.0]
     """
-    return _steps.derive.Interact(
+    return _steps.pairs.Interact(
         columns=columns, skip=skip, id=id, keep_original_cols=keep_original_cols, by=by, sep=sep
     )
 
@@ -799,7 +799,7 @@ def step_mutate(
         >>> rec.prep().bake().bmi.tolist()
         [20.0, 20.0]
     """
-    return _steps.derive.Mutate(skip=skip, id=id, functions=functions, inputs=inputs)
+    return _steps.mutate.Mutate(skip=skip, id=id, functions=functions, inputs=inputs)
 
 
 def step_naomit(*columns: Columns, skip: bool = True, id: str | None = None) -> Step:
@@ -1121,7 +1121,7 @@ def step_ratio(
         >>> recipe(data=data).step_ratio("a", denom="b").prep().bake().a_o_b.tolist()
         [0.5, 0.25]
     """
-    return _steps.derive.Ratio(
+    return _steps.pairs.Ratio(
         columns=columns, skip=skip, id=id, keep_original_cols=keep_original_cols, denom=denom
     )
 
@@ -1169,7 +1169,7 @@ def step_rename(
         >>> recipe(data=data).step_rename({"a": "x"}, y="b").prep().bake().columns.tolist()
         ['x', 'y']
     """
-    return _steps.derive.Rename(skip=skip, id=id, mapping=mapping, names=names)
+    return _steps.rename.Rename(skip=skip, id=id, mapping=mapping, names=names)
 
 
 def step_rm(*columns: Columns, skip: bool = False, id: str | None = None) -> Step:

@@ -682,7 +682,7 @@ class StepMethods:
             [3.0, 8.0]
         """
         return self.add(
-            _steps.derive.Interact(
+            _steps.pairs.Interact(
                 columns=columns,
                 skip=skip,
                 id=id,
@@ -808,7 +808,7 @@ class StepMethods:
             >>> rec.prep().bake().bmi.tolist()
             [20.0, 20.0]
         """
-        return self.add(_steps.derive.Mutate(skip=skip, id=id, functions=functions, inputs=inputs))
+        return self.add(_steps.mutate.Mutate(skip=skip, id=id, functions=functions, inputs=inputs))
 
     def step_naomit(self, /, *columns: Columns, skip: bool = True, id: str | None = None) -> Self:
         """Drop rows that have a missing value in these columns; by default, in any.
@@ -1166,7 +1166,7 @@ class StepMethods:
             [0.5, 0.25]
         """
         return self.add(
-            _steps.derive.Ratio(
+            _steps.pairs.Ratio(
                 columns=columns,
                 skip=skip,
                 id=id,
@@ -1221,7 +1221,7 @@ class StepMethods:
             >>> recipe(data=data).step_rename({"a": "x"}, y="b").prep().bake().columns.tolist()
             ['x', 'y']
         """
-        return self.add(_steps.derive.Rename(skip=skip, id=id, mapping=mapping, names=names))
+        return self.add(_steps.rename.Rename(skip=skip, id=id, mapping=mapping, names=names))
 
     def step_rm(self, /, *columns: Columns, skip: bool = False, id: str | None = None) -> Self:
         """Remove these columns.

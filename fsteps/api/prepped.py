@@ -10,10 +10,10 @@ import pandas as pd
 from fsteps.core import baking
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name
+from fsteps.core.fitted import tidy_frame
 from fsteps.core.frames import to_frame
 from fsteps.core.schema import OUTCOME, PREDICTOR
 from fsteps.core.selectors import Columns, Selector, all_predictors, flatten, resolve
-from fsteps.core.step import tidy_frame
 from fsteps.core.training import Trained, TrainingRows, retrain
 from fsteps.interop import frames
 from fsteps.report import overview

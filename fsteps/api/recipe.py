@@ -10,10 +10,11 @@ from fsteps.api.methods import StepMethods
 from fsteps.api.prepped import PreppedRecipe
 from fsteps.core.arguments import Function, Jobs, checked
 from fsteps.core.blueprint import Blueprint
+from fsteps.core.fitted import tidy_frame
 from fsteps.core.formula import Formula
 from fsteps.core.schema import Schema
 from fsteps.core.selectors import Columns, flatten
-from fsteps.core.step import Step, tidy_frame
+from fsteps.core.step import Step
 from fsteps.core.task import Task
 from fsteps.core.training import train
 from fsteps.interop.frames import Source

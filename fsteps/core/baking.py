@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from fsteps.core.columns import Kind, Name
+from fsteps.core.fitted import Fitted
 from fsteps.core.frames import check_labels, new_table, to_frame
 from fsteps.core.schema import OUTCOME, PREDICTOR
-from fsteps.core.step import Fitted
 from fsteps.core.training import Trained
 from fsteps.runtime.arrays import Array
 from fsteps.runtime.errors import FstepsError, blame, listing, suggestion

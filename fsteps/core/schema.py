@@ -4,13 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, repeat
-from typing import TYPE_CHECKING
 
 from fsteps.core.columns import Kind, Name
+from fsteps.core.fitted import Fitted
 from fsteps.runtime.errors import FstepsError, suggestion
-
-if TYPE_CHECKING:
-    from fsteps.core.step import Fitted
 
 PREDICTOR, OUTCOME = "predictor", "outcome"
 
@@ -19,7 +16,7 @@ PREDICTOR, OUTCOME = "predictor", "outcome"
 class Schema:
     kinds: dict[Name, Kind]
     roles: dict[Name, str]
-    history: tuple["Fitted", ...] = ()
+    history: tuple[Fitted, ...] = ()
 
     def with_role(self, role: str) -> list[Name]:
         if role not in self._by_role:
@@ -30,7 +27,7 @@ class Schema:
     def _by_role(self) -> dict[str, list[Name]]:
         return {}
 
-    def removed_by(self, name: Name) -> "Fitted | None":
+    def removed_by(self, name: Name) -> Fitted | None:
         """The step that took `name` out of the table, if one did."""
         if name in self.kinds:
             return None
@@ -54,7 +51,7 @@ class Schema:
             found = step.carry(found) | sources.intersection(step.writes)
         return found
 
-    def after(self, step: "Fitted", kinds: dict[Name, Kind]) -> "Schema":
+    def after(self, step: Fitted, kinds: dict[Name, Kind]) -> "Schema":
         roles = self.roles
         if step.removes or len(kinds) != len(roles):
             roles = dict(zip(kinds, map(roles.get, kinds, repeat(PREDICTOR)), strict=True))

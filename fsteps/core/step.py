@@ -1,27 +1,25 @@
-"""The step contract: a `Step` is a declaration, and prep turns it into a `Fitted`."""
+"""The step contract: a `Step` is a declaration of settings, and prep turns it into a `Fitted`."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from dataclasses import MISSING, dataclass, field, fields, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import MISSING, dataclass, fields, replace
 from functools import cache
-from typing import Any, ClassVar, Literal, Self, TypeVar, cast, dataclass_transform, get_type_hints
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast, get_type_hints
 
 import numpy as np
-import pandas as pd
 
 from fsteps.core.arguments import ColumnChoice, Label, checked
 from fsteps.core.columns import Kind, Name
+from fsteps.core.declaring import Frozen, register
+from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
 from fsteps.core.selectors import any_of, flatten, resolve
 from fsteps.core.table import Table
 from fsteps.core.task import Task
-from fsteps.runtime.arrays import Array
 from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
 
 STEPS: dict[str, type["Step"]] = {}
 """Every step by its name, in order of declaration."""
-FITTED: dict[str, type["Fitted"]] = {}
 
-TidyColumns = Mapping[str, Any]
 AnyStep = TypeVar("AnyStep", bound="Step")
 
 
@@ -31,7 +29,7 @@ class Context:
 
     schema: Schema
     task: Task | None
-    previous: "Fitted | None" = None
+    previous: Fitted | None = None
     """This step's last fit on the same table, when it is being revised."""
 
     def outcome(self, named: Label | None) -> Name:
@@ -54,24 +52,7 @@ class Context:
         return outcomes[0]
 
 
-@dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
-class _Frozen:
-    """Makes each subclass a frozen, keyword-only dataclass."""
-
-    __dataclass_fields__: ClassVar[dict[str, Any]]
-
-    def __init_subclass__(cls) -> None:
-        dataclass(frozen=True, kw_only=True, repr=False, eq=False)(cls)
-
-
-def _register(registry: dict[str, Any], key: str, cls: type) -> None:
-    # A user may redefine their own step, as in a notebook, but not one of ours.
-    if key in registry and registry[key].__module__.startswith("fsteps."):
-        raise FstepsError(f"The name {key!r} belongs to fsteps. Give yours another.")
-    registry[key] = cls
-
-
-class Step(_Frozen):
+class Step(Frozen):
     """A step's settings. Subclass it with a `name` and a `title`, and annotate its arguments.
 
     The engine checks the arguments, resolves `columns`, checks their kinds against `accepts`,
@@ -98,7 +79,7 @@ class Step(_Frozen):
         super().__init_subclass__()
         if name:
             cls.name, cls.title = name, title or name
-            _register(STEPS, name, cls)
+            register(STEPS, name, cls)
 
     def __post_init__(self) -> None:
         with blame(f"step_{self.name}"):
@@ -141,7 +122,7 @@ class Step(_Frozen):
         """The columns to work on."""
         return resolve(self.columns, schema)
 
-    def prep(self, table: Table, columns: list[Name], context: Context) -> "Fitted":
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
         """Learn from the training table."""
         raise NotImplementedError
 
@@ -229,84 +210,3 @@ def with_ids(steps: Sequence[AnyStep], taken: Iterable[str | None] = ()) -> tupl
             used.add(step.id)
         named.append(step)
     return tuple(named)
-
-
-class Fitted(_Frozen):
-    """What a step learned, as plain data, and a record of what it reads and writes.
-
-    That record gives `required_columns`, `derived_from` and the guard against leaks.
-    """
-
-    step: Any
-    columns: list[Name]
-
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        _register(FITTED, cls.__name__, cls)
-
-    @property
-    def id(self) -> str:
-        return str(self.step.id)
-
-    @property
-    def reads(self) -> Sequence[Name]:
-        return ()
-
-    @property
-    def writes(self) -> Sequence[Name]:
-        return ()
-
-    @property
-    def creates(self) -> Sequence[Name]:
-        """The written columns that are new rather than replacements."""
-        return ()
-
-    @property
-    def removes(self) -> Sequence[Name]:
-        return ()
-
-    @property
-    def renames(self) -> Mapping[Name, Name]:
-        return {}
-
-    def descendants(self, sources: Set[Name]) -> Iterable[Name]:
-        """The written columns that are computed from any of `sources`."""
-        return () if sources.isdisjoint(self.reads) else self.writes
-
-    def carry(self, sources: Set[Name]) -> set[Name]:
-        """The columns after this step that are, or come from, any of `sources` before it."""
-        if not sources:
-            return set()
-        return set(sources).difference(self.removes, self.writes).union(self.descendants(sources))
-
-    def narrowed(self, wanted: Set[Name]) -> Self:
-        """A copy that does only the work that the `wanted` columns need."""
-        return self
-
-    def without(self, absent: Set[Name]) -> Self:
-        """For a row step: a copy that does without these outcomes, which new data lacks."""
-        return self
-
-    def bake(self, table: Table) -> Table:
-        return table.without(self.removes)
-
-    def invert(self, name: Name, values: Array) -> Array:
-        """Undo the step for one of the columns that it writes."""
-        raise FstepsError(f"it cannot be undone for {name!r}.")
-
-    def describe(self) -> str:
-        return str(self.step.line(self.columns))
-
-    def tidy(self) -> TidyColumns:
-        return {"terms": self.columns}
-
-    def tables(self) -> Mapping[str, Callable[[], TidyColumns]]:
-        """Further tidy tables, by `type`."""
-        return {}
-
-    def __repr__(self) -> str:
-        return f"<fitted step {self.id!r}: {self.describe()}>"
-
-
-def tidy_frame(columns: TidyColumns, step_id: str | None) -> pd.DataFrame:
-    return pd.DataFrame({**columns}).assign(id=step_id)

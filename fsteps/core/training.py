@@ -9,8 +9,9 @@ import pandas as pd
 
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name, is_missing
+from fsteps.core.fitted import Fitted
 from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
-from fsteps.core.step import Context, Fitted, Step
+from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.runtime.errors import FstepsError, blame, listing
 from fsteps.runtime.workers import Workers

@@ -11,9 +11,10 @@ import pandas as pd
 from fsteps.core.arguments import Unsaved
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Levels
+from fsteps.core.fitted import FITTED, Fitted
 from fsteps.core.schema import Schema
 from fsteps.core.selectors import Selector
-from fsteps.core.step import FITTED, STEPS, Fitted, Step
+from fsteps.core.step import STEPS, Step
 from fsteps.core.training import Trained
 from fsteps.runtime.arrays import Array
 from fsteps.runtime.errors import FstepsError

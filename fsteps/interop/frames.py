@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from fsteps.core.baking import Plan
-from fsteps.core.step import Fitted
+from fsteps.core.fitted import Fitted
 from fsteps.runtime.errors import FstepsError, require_extra
 
 

@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from fsteps.core.arguments import Count, checked
-from fsteps.core.step import Fitted
+from fsteps.core.fitted import Fitted
 from fsteps.runtime.errors import FstepsError
 from fsteps.selection.base import GreedyStep
 from fsteps.selection.result import FittedSelection

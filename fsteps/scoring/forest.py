@@ -1,6 +1,6 @@
 """The one forest: scikit-learn's trees on bootstrap samples, and three importances from them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from fsteps.runtime.arrays import Array, Floats, Ints, spans
 from fsteps.runtime.jit import kernel
 from fsteps.runtime.workers import quiet_fitting
-from fsteps.scoring.dataset import Dataset, Scores
+from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.moments import nonzero, ranks, standardized
 
 
@@ -134,35 +134,3 @@ def _add_losses(
                 shuffled = guesses[detour] != y[row] if classes else (guesses[detour] - y[row]) ** 2
                 out[column] += (shuffled - loss) / len(rows)
             node = onward
-
-
-def boruta(data: Dataset, forest: Forest, max_runs: int, p_value: float, seed: int) -> Scores:
-    """Test, round after round, whether each column beats shuffled copies of the columns."""
-    from scipy.special import bdtr
-
-    random = np.random.default_rng(seed)
-    hits, rounds = np.zeros((2, data.n_columns), dtype=int)
-    decision = np.full(data.n_columns, "tentative")
-    for run in data.workers.track(range(1, max_runs + 1), max_runs):
-        alive = np.flatnonzero(decision != "rejected")
-        # With few shadows, noise beats them all too easily.
-        shadowed = np.resize(alive, max(len(alive), 5))
-        columns = data.x.T[np.concatenate([alive, shadowed])]
-        random.permuted(columns[len(alive) :], axis=1, out=columns[len(alive) :])
-        both = replace(
-            data,
-            x=columns.T,
-            n_levels=np.zeros(len(columns), dtype=int),
-            workers=data.workers.quiet(),
-        )
-        importance = forest.importances(both, int(random.integers(2**31)), permute=True)[
-            "permutation"
-        ]
-        hits[alive] += importance[: len(alive)] > importance[len(alive) :].max()
-        rounds[alive] += 1
-        undecided, level = decision == "tentative", p_value / data.n_columns
-        decision[undecided & (bdtr(run - hits, run, 0.5) < level)] = "confirmed"
-        decision[undecided & (bdtr(hits, run, 0.5) < level)] = "rejected"
-        if "tentative" not in decision:
-            break
-    return Scores(hits / rounds, {"decision": decision}, decided=decision != "rejected")

@@ -7,9 +7,10 @@ import numpy as np
 
 from fsteps.core.arguments import Count, Finite, Fraction, Label
 from fsteps.core.columns import Name
+from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
 from fsteps.core.selectors import resolve
-from fsteps.core.step import Context, Fitted, Step, TidyColumns
+from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.core.task import task_of
 from fsteps.runtime.arrays import Floats

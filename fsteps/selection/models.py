@@ -128,7 +128,8 @@ class Boruta(SelectionStep, name="select_boruta", title="Boruta"):
     random_state: Seed = 0
 
     def score(self, data: Candidates) -> Scores:
-        from fsteps.scoring.forest import Forest, boruta
+        from fsteps.scoring.boruta import boruta
+        from fsteps.scoring.forest import Forest
 
         return boruta(data, Forest(self.trees), self.max_runs, self.p_value, self.random_state)
 

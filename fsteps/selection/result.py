@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from fsteps.core.columns import Name
-from fsteps.core.step import Fitted, TidyColumns, tidy_frame
+from fsteps.core.fitted import Fitted, TidyColumns, tidy_frame
 from fsteps.core.task import Task
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 

@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from fsteps.core.arguments import Count, Fraction, NonNegative, Seed, Several
-from fsteps.core.step import Step, TidyColumns, with_ids
+from fsteps.core.fitted import TidyColumns
+from fsteps.core.step import Step, with_ids
 from fsteps.runtime.arrays import check_size
 from fsteps.runtime.errors import FstepsError, listing
 from fsteps.scoring.correlation import CorrelationSource

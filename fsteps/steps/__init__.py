@@ -3,19 +3,33 @@
 from fsteps.steps import (
     basis,
     dates,
-    derive,
     encode,
     filters,
     impute,
     impute_model,
     levels,
+    mutate,
+    pairs,
     projection,
+    rename,
     rows,
     scale,
     transform,
 )
 
 __all__ = [
-    "basis", "dates", "derive", "encode", "filters", "impute", "impute_model", "levels",
-    "projection", "rows", "scale", "transform",
-]  # fmt: skip
+    "basis",
+    "dates",
+    "encode",
+    "filters",
+    "impute",
+    "impute_model",
+    "levels",
+    "mutate",
+    "pairs",
+    "projection",
+    "rename",
+    "rows",
+    "scale",
+    "transform",
+]

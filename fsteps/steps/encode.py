@@ -9,7 +9,8 @@ import pandas as pd
 
 from fsteps.core.arguments import Finite, Must, from_to
 from fsteps.core.columns import Column, Levels, Name, Nominal
-from fsteps.core.step import Context, TidyColumns
+from fsteps.core.fitted import TidyColumns
+from fsteps.core.step import Context
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Array, Floats, check_size
 from fsteps.runtime.errors import FstepsError

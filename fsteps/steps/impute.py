@@ -5,7 +5,8 @@ from collections.abc import Iterable
 import numpy as np
 
 from fsteps.core.columns import Column, Name, Nominal, is_missing
-from fsteps.core.step import Context, TidyColumns
+from fsteps.core.fitted import TidyColumns
+from fsteps.core.step import Context
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError

@@ -8,8 +8,9 @@ import numpy as np
 
 from fsteps.core.arguments import ColumnChoice, Count
 from fsteps.core.columns import Column, Levels, Name, Nominal, is_missing
+from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.selectors import all_predictors, resolve
-from fsteps.core.step import Context, Fitted, Step, TidyColumns
+from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Array, Bools, Floats, check_size, spans
 from fsteps.runtime.errors import FstepsError, blame, listing, warn

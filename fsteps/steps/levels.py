@@ -6,7 +6,7 @@ import numpy as np
 
 from fsteps.core.arguments import Must, NonNegative
 from fsteps.core.columns import Levels, Nominal
-from fsteps.core.step import TidyColumns
+from fsteps.core.fitted import TidyColumns
 from fsteps.runtime.arrays import Array
 from fsteps.runtime.errors import FstepsError, listing
 from fsteps.steps.bases.parts import ColumnStep, Learned, Part

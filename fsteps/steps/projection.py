@@ -6,7 +6,8 @@ import numpy as np
 
 from fsteps.core.arguments import Count, Label, Seed, Share
 from fsteps.core.columns import Column, Name
-from fsteps.core.step import Context, TidyColumns
+from fsteps.core.fitted import TidyColumns
+from fsteps.core.step import Context
 from fsteps.core.table import Table
 from fsteps.core.task import task_of
 from fsteps.runtime.arrays import Floats

@@ -9,13 +9,14 @@ import pandas as pd
 
 from fsteps.core.arguments import ColumnChoice, Function, Positive, Seed
 from fsteps.core.columns import Name, is_missing
+from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.schema import OUTCOME, Schema
 from fsteps.core.selectors import everything, flatten, resolve
-from fsteps.core.step import Context, Fitted, Step, TidyColumns
+from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Ints, check_size
 from fsteps.runtime.errors import FstepsError
-from fsteps.steps.derive import call_on_inputs
+from fsteps.steps.mutate import call_on_inputs
 
 
 class RowStep(Step):

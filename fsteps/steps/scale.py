@@ -7,7 +7,8 @@ import numpy as np
 
 from fsteps.core.arguments import Finite
 from fsteps.core.columns import Column, Name
-from fsteps.core.step import Context, TidyColumns
+from fsteps.core.fitted import TidyColumns
+from fsteps.core.step import Context
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError

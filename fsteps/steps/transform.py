@@ -8,7 +8,7 @@ import numpy as np
 
 from fsteps.core.arguments import Count, Finite, Must, Positive
 from fsteps.core.columns import Name
-from fsteps.core.step import TidyColumns
+from fsteps.core.fitted import TidyColumns
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError
 from fsteps.scoring import power

@@ -57,10 +57,16 @@ class Model:
         self.constraints: tuple[Constraint, ...] = ()
         n_columns = len(vocabulary.names)
         self.problem = Problem(
-            np.full(n_columns, 1 / n_columns), np.array([vocabulary.position[name] for name in in_name_order(vocabulary.names)]), vocabulary.block_of,
-            len(vocabulary.blocks), Rows.of(), (), 0, lambda_,
-            correlations,
-        )  # fmt: skip
+            theta=np.full(n_columns, 1 / n_columns),
+            order=np.array([vocabulary.position[name] for name in in_name_order(vocabulary.names)]),
+            block_of=vocabulary.block_of,
+            n_blocks=len(vocabulary.blocks),
+            rows=Rows.of(),
+            pair_rules=(),
+            n_constraints=0,
+            lambda_=lambda_,
+            correlations=correlations,
+        )
         self.add(constraints)
 
     def add(self, constraints: Sequence[Constraint]) -> None:

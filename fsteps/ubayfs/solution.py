@@ -9,8 +9,8 @@ import pandas as pd
 
 from fsteps.core.arguments import Count, checked
 from fsteps.core.columns import Name
+from fsteps.core.fitted import TidyColumns
 from fsteps.core.selectors import flatten
-from fsteps.core.step import TidyColumns
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.errors import FstepsError, listing, suggestion
 from fsteps.scoring.resampling import stability

@@ -65,9 +65,10 @@ def test_every_step_round_trips_through_a_new_process(tmp_path):
         prepped.save(tmp_path / name)
         expected[name] = prepped.bake(example_data(name, seed=1)).to_csv()
     code = f"""
-import json, fsteps
+import json, pathlib, fsteps
 from tests.contract.examples import example_data
-print(json.dumps({{n: fsteps.load(f{f"{tmp_path.as_posix()}/{{n}}"!r}).bake(example_data(n, seed=1)).to_csv() for n in {SAVABLE}}}))
+files = pathlib.Path({str(tmp_path)!r}).iterdir()
+print(json.dumps({{f.name: fsteps.load(f).bake(example_data(f.name, seed=1)).to_csv() for f in files}}))
 """
     assert json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=ROOT)) == expected
 

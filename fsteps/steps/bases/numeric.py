@@ -8,7 +8,8 @@ from typing import ClassVar, Self
 import numpy as np
 
 from fsteps.core.columns import Name
-from fsteps.core.step import Context, Fitted, Step, TidyColumns
+from fsteps.core.fitted import Fitted, TidyColumns
+from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError, listing

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from fsteps.core.columns import Column, Kind, Name
-from fsteps.core.step import Context, Fitted, Step, TidyColumns
+from fsteps.core.fitted import Fitted, TidyColumns
+from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Array, check_size
 from fsteps.runtime.errors import FstepsError, blame

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from fsteps.core.columns import Name
-from fsteps.core.step import Context, Fitted, Step
+from fsteps.core.fitted import Fitted
+from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 
 
