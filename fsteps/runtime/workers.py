@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from fsteps.runtime.arrays import column_spans, spans
@@ -91,7 +91,7 @@ class Workers:
 
         backend, _ = joblib.parallel.get_active_backend()
         if client := getattr(backend, "client", None):
-            shared = _on_cluster(client, shared)
+            function, shared = partial(_with_fetched, function), _on_cluster(client, shared)
         run = joblib.Parallel(self.n_jobs, prefer=prefer, return_as="generator")
         with _threaded():
             results = run(joblib.delayed(function)(shared, index) for index in range(count))
@@ -108,6 +108,13 @@ def _on_cluster(client: Any, shared: Any) -> Any:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
         return client.submit(cloudpickle.loads, cloudpickle.dumps(shared), pure=False)
+
+
+def _with_fetched(function: Callable[[Any, int], Result], shared: Any, index: int) -> Result:
+    """A worker is handed the data itself, but joblib runs jobs at home while a cluster has one thread."""
+    from distributed import Future
+
+    return function(shared.result() if isinstance(shared, Future) else shared, index)
 
 
 def _in_threads(

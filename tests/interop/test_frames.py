@@ -112,6 +112,19 @@ def test_a_cluster_gives_identical_results_even_if_a_worker_dies(client, tmp_pat
     assert len(sent) == 2
 
 
+def test_a_cluster_of_one_thread():
+    rec = recipe("y ~ .", planted()).step_select_ubayfs(top_p=2, n_resamples=3)
+    options = {
+        "n_workers": 1,
+        "threads_per_worker": 1,
+        "processes": False,
+        "dashboard_address": None,
+    }
+    with Client(host="127.0.0.1", **options), joblib.parallel_config(backend="dask"):
+        votes = rec.prep().step(1).votes
+    assert_frame_equal(votes, rec.prep().step(1).votes)
+
+
 @pytest.mark.parametrize(
     ("module", "extra", "use"),
     [
