@@ -36,7 +36,7 @@ def dask():
             "threads_per_worker": 1,
             "memory_limit": _WORKER_BYTES,
             "host": "127.0.0.1",
-            "dashboard_address": None,
+            "dashboard_address": "127.0.0.1:0",
         }
         with LocalCluster(n_workers=_WORKERS, **options) as cluster, Client(cluster):
             for kept in (200, 20):

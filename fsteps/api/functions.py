@@ -781,7 +781,7 @@ def step_logit(
 def step_mutate(
     *, inputs: Columns, skip: bool = False, id: str | None = None, **functions: Callable[..., Any]
 ) -> Step:
-    """Compute columns with your own functions, each given a frame of just `inputs`.
+    """Compute columns with your own functions, each given a frame of just `inputs`, indexed from 0.
 
     A column may be replaced only if it is among `inputs`. A recipe with this step cannot be saved.
 

@@ -790,7 +790,7 @@ class StepMethods:
         id: str | None = None,
         **functions: Callable[..., Any],
     ) -> Self:
-        """Compute columns with your own functions, each given a frame of just `inputs`.
+        """Compute columns with your own functions, each given a frame of just `inputs`, indexed from 0.
 
         A column may be replaced only if it is among `inputs`. A recipe with this step cannot be saved.
 

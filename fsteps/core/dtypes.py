@@ -48,14 +48,14 @@ def typed(column: Column) -> tuple[Column, Kind]:
 def conformed(name: Name, column: Column, kind: Kind, trained: Any) -> Column:
     """Check a new column against its trained kind and dtype, and mend what differs harmlessly."""
     declared = kind_of_dtype(column.dtype)
-    if isinstance(trained, pd.CategoricalDtype):
+    if isinstance(trained, pd.CategoricalDtype) and (declared or typed(column)[1] != "other"):
         return _with_categories(column, trained)
     if declared == kind or kind == "other" or (kind == "nominal" and column.dtype == trained):
         return column
     missing = pd.isna(column)
     if missing.all():
         return _all_missing(len(column), kind, trained)
-    if kind == "nominal":
+    if kind == "nominal" and (column.dtype != object or typed(column)[1] != "other"):
         is_text = (
             isinstance(trained, pd.StringDtype) and pd.api.types.infer_dtype(column) == "string"
         )
@@ -64,9 +64,9 @@ def conformed(name: Name, column: Column, kind: Kind, trained: Any) -> Column:
     if found == kind:
         return column
     values = np.asarray(column, dtype=object)[~missing]
-    as_numbers = pd.to_numeric(values.astype(str), errors="coerce")
+    as_numbers = pd.to_numeric(pd.Series(values).map(str), errors="coerce")
     example = values[np.argmax(pd.isna(as_numbers))]
-    convert = "pd.to_numeric" if kind == "numeric" else "pd.to_datetime"
+    convert = {"numeric": "pd.to_numeric", "datetime": "pd.to_datetime"}.get(kind, "astype(str)")
     raise FstepsError(
         f"Column {name!r} was {kind} in training, but now holds {example!r} "
         f"({type(example).__name__}). Convert it first, with {convert}."

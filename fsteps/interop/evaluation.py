@@ -1,7 +1,9 @@
 """Honest cross-validation: the recipe is prepped again inside every fold."""
 
+import warnings
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -13,11 +15,12 @@ from sklearn.model_selection import ParameterGrid
 from fsteps.core.arguments import Estimator, Seed, Several, checked
 from fsteps.core.columns import Name
 from fsteps.core.schema import OUTCOME, PREDICTOR
+from fsteps.core.task import task_of
 from fsteps.interop.sklearn import RecipeModel, plain_targets
 from fsteps.runtime.arrays import Ints
 from fsteps.runtime.errors import FstepsError, blame, require_extra, suggestion
 from fsteps.runtime.workers import Workers
-from fsteps.scoring.estimators import baseline_model, seeded
+from fsteps.scoring.estimators import baseline_model, seeded, seeded_splits
 from fsteps.scoring.resampling import Split, folds, stability
 from fsteps.selection.base import KEEP_ARGUMENTS
 from fsteps.selection.result import FittedSelection
@@ -89,11 +92,24 @@ def evaluate(
 ) -> Evaluation:
     model = seeded(checked("model", model, Estimator), checked("random_state", seed, Seed))
     check_scoring(scoring)
-    outcomes = recipe.blueprint.read(frame)[1].with_role(OUTCOME)
+    table, schema = recipe.blueprint.read(frame)
+    outcomes = schema.with_role(OUTCOME)
     if not outcomes:
         raise FstepsError('it needs an outcome. Give the recipe one, as in recipe("y ~ .", data).')
     points = list(ParameterGrid(grid or {}))
     splits = _splits(frame, outcomes, is_classifier(model), cv, groups, seed)
+    if (
+        not is_classifier(model)
+        and scoring in (None, "r2")
+        and min(len(test) for _, test in splits) < 2
+    ):
+        raise FstepsError(
+            'R squared needs two rows in each fold. Use scoring="neg_mean_squared_error".'
+        )
+    with suppress(FstepsError):  # A step that needs the task will say what is wrong with it.
+        # A fold has fewer distinct values than the whole, and might pass for classes.
+        if all(task_of(table, name, recipe.blueprint.task) == "regression" for name in outcomes):
+            recipe = replace(recipe, blueprint=replace(recipe.blueprint, task="regression"))
     whole = RecipeModel(recipe, model)
     job = _Job(frame, outcomes, splits, _candidates(whole, points), scorer_for(whole, scoring))
     by_fold = workers.distribute(_run_fold, job, len(splits))
@@ -168,9 +184,13 @@ def _splits(
     labels = None if groups is None else _group_codes(frame, groups)
     its_labels = None if labels is None else labels[known]
     if hasattr(cv, "get_n_splits"):
-        within = cv.split(known, plain_targets(y), its_labels)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")  # Checked below.
+            within = seeded_splits(cv, seed, known, plain_targets(y), its_labels)
     elif np.iterable(cv) and not isinstance(cv, str):
-        within = [tuple(np.flatnonzero(np.isin(known, rows)) for rows in split) for split in cv]
+        within = [
+            (np.flatnonzero(np.isin(known, a)), np.flatnonzero(np.isin(known, b))) for a, b in cv
+        ]
     else:
         count = checked("cv", cv, Several)
         units = len(known) if its_labels is None else len(np.unique(its_labels))

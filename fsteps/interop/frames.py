@@ -66,31 +66,23 @@ class Source:
 
         original = nw.from_native(self.native)
         written = {name for step in steps for name in step.writes}
-        whole = result.index.equals(self.frame.index)
-        columns = {}
-        for name, column in result.items():
-            if name in written:
-                columns[name] = nw.from_arrow(
-                    pa.table({name: pa.array(column)}), backend=original.implementation
-                )[name]
-                if (
-                    isinstance(column.dtype, pd.CategoricalDtype)
-                    and original.implementation.is_polars()
-                ):
-                    columns[name] = _as_polars_levels(columns[name], column.cat.categories)
-            else:
-                columns[name] = original[name] if whole else original[name][result.index.to_numpy()]
-        return nw.from_dict(columns, backend=original.implementation).to_native()
+        if not result.index.equals(self.frame.index):
+            original = original[result.index.to_numpy()]
+        backend = original.implementation
 
+        def converted(name: str) -> Any:
+            column, as_enum = result[name], backend.is_polars() and result[name].dtype == "category"
+            if as_enum:  # An enum's levels are text.
+                column = column.cat.rename_categories(str)
+            series = nw.from_arrow(pa.table({name: pa.array(column)}), backend=backend)[name]
+            return (
+                series.cast(nw.String).cast(nw.Enum(column.cat.categories.tolist()))
+                if as_enum
+                else series
+            )
 
-def _as_polars_levels(column: Any, levels: pd.Index) -> Any:
-    import narwhals as nw
-
-    return (
-        column.cast(nw.String).cast(nw.Enum(levels.tolist()))
-        if levels.inferred_type == "string"
-        else column
-    )
+        new = [converted(name) for name in result if name in written]
+        return original.with_columns(*new).select(list(result)).to_native()
 
 
 def labels_of(data: Any) -> Any:

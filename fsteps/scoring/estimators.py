@@ -1,14 +1,17 @@
 """Scores from a scikit-learn model that the user supplies."""
 
+import copy
 import time
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
 from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError
@@ -25,6 +28,22 @@ def seeded(estimator: Any, seed: int) -> Any:
         k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
     ]
     return model.set_params(**dict.fromkeys(open_seeds, seed))
+
+
+def seeded_splits(splitter: Any, seed: int, *data: Any) -> list[Split]:
+    if getattr(splitter, "random_state", seed) is None:
+        splitter = copy.copy(splitter)
+        splitter.random_state = seed
+    return list(splitter.split(*data))
+
+
+def unfitted(estimator: Any) -> Any:
+    """The estimator without anything that it has learned, which may include its training rows."""
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return estimator
+    return clone(estimator)
 
 
 def tasks_of(estimator: Any) -> tuple[str, ...]:
@@ -108,7 +127,11 @@ def forward(data: Dataset, model: Any, scoring: Any, cv: Any, seed: int) -> Sear
     if cv is None:
         splits: list[Split] = [(np.arange(data.n_rows), np.arange(data.n_rows))]
     else:
-        splits = folds(data.strata, cv, seed) if isinstance(cv, int) else list(cv.split(x, data.y))
+        splits = (
+            folds(data.strata, cv, seed)
+            if isinstance(cv, int)
+            else seeded_splits(cv, seed, x, data.y)
+        )
     scorer = check_scoring(model, scoring)
     started = time.perf_counter()
     reached = _performance(baseline_model(bool(data.n_classes)), scorer, x[:, :1], data.y, splits)

@@ -39,15 +39,18 @@ def coefficients(data: Dataset, penalty: float | None, mixture: float) -> Floats
 
     n = data.n_rows
     if data.n_classes:
-        strength = 1 if penalty is None else penalty * n
+        strength = 1 if penalty is None else max(penalty * n, 1e-12)
         model = LogisticRegression(
-            C=1 / strength if strength else 1e12,
             l1_ratio=mixture,
             solver="saga" if mixture else "lbfgs",
             tol=1e-6 if mixture else 1e-8,
             max_iter=2000,
             random_state=0,
         )
+        if "alpha" in model.get_params():  # Its name from scikit-learn 1.10.
+            model.set_params(alpha=strength)
+        else:
+            model.set_params(C=1 / strength)
     elif not penalty:
         model = LinearRegression()
     elif mixture:

@@ -40,6 +40,13 @@ class _AroundEstimator(SelectionStep):
             return self.takes
         return Capabilities(tasks=tasks_of(self.estimator), missing=takes_missing(self.estimator))
 
+    def check(self) -> None:
+        from fsteps.scoring.estimators import unfitted
+
+        super().check()
+        if not isinstance(self.estimator, Unsaved):
+            object.__setattr__(self, "estimator", unfitted(self.estimator))
+
     @property
     def model(self) -> Any:
         from fsteps.scoring.estimators import seeded

@@ -72,10 +72,8 @@ class Integer(ColumnStep, name="integer", title="Integer encoding"):
     """
 
     accepts = ("nominal", "numeric")
+    numbers_as_levels = True
     zero_based: bool = False
-
-    def learn(self, column: Column) -> Learned:
-        return {"levels": Nominal.of(column).levels}
 
     def transform(self, column: Nominal, learned: Learned) -> Floats:
         codes = np.minimum(column.codes, len(column.levels))
@@ -103,9 +101,7 @@ class AsNominal(ColumnStep, name="as_nominal", title="Conversion to nominal"):
     """
 
     accepts = ("numeric", "nominal")
-
-    def learn(self, column: Column) -> Learned:
-        return {"levels": Nominal.of(column).levels}
+    numbers_as_levels = True
 
     def transform(self, column: Nominal, learned: Learned) -> Nominal:
         return column

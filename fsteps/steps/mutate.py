@@ -21,10 +21,10 @@ from fsteps.steps.bases.parts import Part, PartsStep
 
 def call_on_inputs(function: Any, table: Table, inputs: list[Name]) -> Column:
     """Give a user's function a frame of just `inputs`, and take back a value for each row."""
-    # Unseen levels are values like any other here, and rows are matched by position.
+    # Unseen levels are values like any other here. Rows are numbered, as labels may repeat.
     columns = {name: table.columns[name] for name in inputs}
     widened = {n: c.with_unseen_as_levels() for n, c in columns.items() if isinstance(c, Nominal)}
-    frame = to_frame(table.with_columns(widened), inputs)
+    frame = to_frame(table.with_columns(widened), inputs).reset_index(drop=True)
     try:
         result = function(frame)
     except (AttributeError, KeyError) as error:
@@ -40,11 +40,16 @@ def call_on_inputs(function: Any, table: Table, inputs: list[Name]) -> Column:
             f"but its result has the shape {np.shape(result)}."
         )
     values = pd.Series(result, copy=True)
+    numbers = values.index.get_level_values(-1)
+    if (
+        numbers.is_unique and numbers.isin(frame.index).all()
+    ):  # groupby and the like reorder the rows.
+        values = values.iloc[np.argsort(numbers)]
     return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
 
 
 class Mutate(PartsStep, name="mutate", title="Variable mutation"):
-    """Compute columns with your own functions, each given a frame of just `inputs`.
+    """Compute columns with your own functions, each given a frame of just `inputs`, indexed from 0.
 
     A column may be replaced only if it is among `inputs`. A recipe with this step cannot be saved.
 

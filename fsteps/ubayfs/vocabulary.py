@@ -48,7 +48,7 @@ class Vocabulary:
                 found += [name for name in term.resolve(self.schema) if name in self.offered]
             elif term in self.offered:
                 found.append(term)
-            elif needed or not self.schema.removed_by(term):
+            elif needed or not self._was_dropped(term):
                 if term in self.blocks:
                     raise FstepsError(f"{term!r} is a block, not a column. Write block({term!r}).")
                 self.schema.require(term)
@@ -60,6 +60,11 @@ class Vocabulary:
                 f"{listing(constant)} is constant or wholly missing, so it is never selected."
             )
         return list(dict.fromkeys(self.position[name] for name in found if name in self.position))
+
+    def _was_dropped(self, name: Name) -> bool:
+        """Whether an earlier step removed the column outright, rather than turning it into others."""
+        remover = self.schema.removed_by(name)
+        return remover is not None and name not in remover.reads
 
     def _block_number(self, block: Block) -> int:
         if block.name not in self.blocks:

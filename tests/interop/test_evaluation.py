@@ -51,7 +51,7 @@ def test_matches_cross_val_score_on_the_original_scale():
 def test_scores_once_per_fold_when_only_the_keep_rule_varies(monkeypatch):
     calls, search = [], mrmr.by_information
     monkeypatch.setattr(mrmr, "by_information", lambda *args: calls.append(1) or search(*args))
-    grid = {"select_mrmr__top_p": [1, 4, 2], "model__C": [0.1, 1]}
+    grid = {"select_mrmr__top_p": [1, 4, 2], "model__fit_intercept": [True, False]}
     rec = recipe("y ~ .", planted()).step_select_mrmr(top_p=1)
     parallel = rec.evaluate(LogisticRegression(), cv=3, grid=grid)
     assert len(calls) == 3
@@ -85,3 +85,11 @@ def test_mistakes_are_named(options, message):
         recipe("y ~ .", planted()).step_select_aov(top_p=1).evaluate(
             LogisticRegression(), **options
         )
+
+
+def test_every_fold_has_the_task_of_the_whole():
+    data = noise(60, 3).assign(y=np.r_[2 * np.arange(21), np.zeros(39)])
+    rec = recipe("y ~ .", data).step_select_corr(top_p=1)
+    assert len(rec.evaluate(LinearRegression(), cv=3).folds) == 3
+    with pytest.raises(FstepsError, match="neg_mean_squared_error"):
+        rec.evaluate(LinearRegression(), cv=60)

@@ -76,14 +76,13 @@ def test_dask_bakes_lazily_from_only_the_required_columns(tmp_path):
 def client():
     with (
         LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster,
         Client(cluster) as client,
     ):
         yield client
 
 
-@pytest.mark.filterwarnings("ignore:Port .* is already in use")
 def test_a_cluster_gives_identical_results_even_if_a_worker_dies(client, tmp_path, monkeypatch):
     home, sent = os.getpid(), []
 
@@ -117,8 +116,7 @@ def test_a_cluster_of_one_thread():
     options = {
         "n_workers": 1,
         "threads_per_worker": 1,
-        "processes": False,
-        "dashboard_address": None,
+        "dashboard_address": "127.0.0.1:0",
     }
     with Client(host="127.0.0.1", **options), joblib.parallel_config(backend="dask"):
         votes = rec.prep().step(1).votes
@@ -141,3 +139,14 @@ def test_a_missing_extra_says_what_to_install(module, extra, use, monkeypatch):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(FstepsError, match=rf"fsteps\[{extra}\]"):
         use()
+
+
+def test_polars_enums_keep_their_levels():
+    sizes = pl.Series(["lo", "hi"], dtype=pl.Enum(["lo", "mid", "hi"]))
+    data = pl.DataFrame({"a": sizes, "b": sizes, "n": [2, 1]})
+    baked = recipe(data=data).step_unknown("b").step_as_nominal("n").prep().bake(data)
+    assert baked.dtypes == [
+        sizes.dtype,
+        pl.Enum(["lo", "mid", "hi", "unknown"]),
+        pl.Enum(["1", "2"]),
+    ]

@@ -44,13 +44,13 @@ def test_grid_search_reaches_steps_members_and_their_models():
     grid = {
         "recipetransformer__select_ubayfs__top_p": [1, 2],
         "recipetransformer__select_ubayfs__select_relief__neighbors": [3],
-        "recipetransformer__select_ubayfs__select_vip__estimator__C": [0.5],
+        "recipetransformer__select_ubayfs__select_vip__estimator__tol": [0.01],
     }
     search = GridSearchCV(make_pipeline(transformer, LogisticRegression()), grid, cv=3).fit(X, Y)
     one, two = search.cv_results_["mean_test_score"]
     relief, vip = search.best_estimator_[0].prepped_.step(1).step.steps
     assert two > one + 0.05
-    assert (relief.neighbors, vip.estimator.C, members[1].estimator.C) == (3, 0.5, 1)
+    assert (relief.neighbors, vip.estimator.tol, members[1].estimator.tol) == (3, 0.01, 1e-4)
     assert transformer.get_params()["select_ubayfs__top_p"] == 1
 
 

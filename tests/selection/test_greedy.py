@@ -1,5 +1,7 @@
 """The greedy methods, against refitting or recounting from scratch."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -159,3 +161,11 @@ def test_forward_without_folds_scores_the_training_rows():
         == model.fit(x, data["y"]).score(x, data["y"])
         == pytest.approx(0.5 + table["score"][:2].sum())
     )
+
+
+def test_a_users_model_brings_neither_rows_nor_chance():
+    data = planted()
+    model, cv = KNeighborsClassifier().fit(data[["x0"]], data["y"]), KFold(3, shuffle=True)
+    first, again = (select("forward", data, model, top_p=1, cv=cv) for _ in range(2))
+    assert first.scores.equals(again.scores)
+    assert data["x0"][0].tobytes() not in pickle.dumps(first)

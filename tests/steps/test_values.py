@@ -355,3 +355,25 @@ def test_no_square_matrices():
     tall = noise(50_000, 4)
     tall.loc[::10, "x0"] = np.nan
     assert peak_bytes(recipe(data=tall).step_impute_knn("x0")) < 100e6
+
+
+def test_a_function_may_return_its_rows_in_another_order():
+    data = pd.DataFrame({"a": [1, 2, 3, 4], "g": list("uvuv")}, index=[3, 3, 1, 0])
+    rec = recipe(data=data).step_mutate(
+        z=lambda d: d.groupby("g").a.rolling(1).mean(), inputs=["a", "g"]
+    )
+    baked = (
+        rec.step_filter(lambda d: d.a.sort_values(ascending=False) > 1, inputs="a").prep().bake()
+    )
+    assert baked["z"].tolist() == [2, 3, 4]
+
+
+def test_large_codes_stay_apart():
+    codes = [2**60 + 1, 2**60 + 2]
+    assert through("as_nominal", codes, codes)["x"].tolist() == codes
+    assert through("integer", codes, codes)["x"].tolist() == [1, 2]
+
+
+def test_lists_among_new_levels_are_named():
+    with pytest.raises(FstepsError, match=r"'x'.*\[1\]"):
+        through("dummy", pd.Categorical(["a", "b"]), [[1], [2]])

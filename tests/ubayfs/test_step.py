@@ -222,3 +222,11 @@ def test_a_copy_keeps_its_tables_but_not_the_rows(tmp_path):
             assert_frame_equal(copy.tidy(1, kind), prepped.tidy(1, kind))
         with pytest.raises(FstepsError, match="training rows"):
             copy.step(1).solution.evaluate(["x6", "x7"])
+
+
+def test_a_column_that_lives_on_under_another_name_is_not_passed_over():
+    rec = recipe("y ~ .", DATA).step_rename(first="x0").step_select_ubayfs(top_p=2, n_resamples=2)
+    with pytest.raises(FstepsError, match="'rename'.*derived_from"):
+        rec.update(2, constraints=[fs.cannot_link("x0", "x1")]).prep()
+    linked = rec.update(2, constraints=[fs.cannot_link(fs.derived_from("x0"), "x1")]).prep()
+    assert not {"first", "x1"} <= set(linked.step(2).selected)

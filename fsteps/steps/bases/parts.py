@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
-from fsteps.core.columns import Column, Kind, Name
+from fsteps.core.columns import Column, Kind, Name, Nominal
 from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
@@ -109,6 +109,7 @@ class ColumnStep(PartsStep):
     """
 
     replaces = True
+    numbers_as_levels: ClassVar[bool] = False
 
     def learn(self, column: Column) -> Learned:
         return {}
@@ -121,10 +122,10 @@ class ColumnStep(PartsStep):
 
     def plan(self, table: Table, columns: list[Name], context: Context) -> Iterable[Part]:
         for name in columns:
-            column = table.read(name)
+            column = table.nominal(name) if self.numbers_as_levels else table.read(name)
             with blame(f"column {name!r}"):
                 learned = self.learn(column)
-            if table.kinds[name] == "nominal":
+            if isinstance(column, Nominal):
                 learned = {"levels": column.levels, **learned}
             yield Part([name], self.outputs(name, learned), learned)
 
