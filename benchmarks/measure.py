@@ -100,7 +100,7 @@ def compare(work, name, data, ours, peer_seconds, target, agreement=lambda resul
         name,
         duration(seconds),
         duration(peer_seconds),
-        f"{ratio:.1f}x",
+        f"{ratio:.2f}x" if ratio < 10 else f"{ratio:,.0f}x",
         verdict,
         memory,
         agreement(result),

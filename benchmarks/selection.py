@@ -124,7 +124,21 @@ def swlda():
         )
         # Its n_jobs is for folds, and with one fold would only add overhead.
         seconds, _ = timed(lambda peer=peer, x=x, y=y: peer.fit(x, y))
-        compare(f"{picks} picks", name, data, selecting(data, "swlda", top_p=picks), seconds, 300)
+
+        theirs = data.columns.drop("y")[peer.support_]
+
+        def agreement(prepped, theirs=theirs):
+            return f"{theirs.isin(prepped.step(1).selected).sum()} of {len(theirs)} columns"
+
+        compare(
+            f"{picks} picks",
+            name,
+            data,
+            selecting(data, "swlda", top_p=picks),
+            seconds,
+            300,
+            agreement,
+        )
     row(
         "20 picks",
         "200x20000",

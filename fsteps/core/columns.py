@@ -53,6 +53,10 @@ class Levels:
         return self.positions.get(str(_plain(value))) if code is None else code
 
     @cached_property
+    def code_column(self) -> Ints:
+        return np.arange(len(self), dtype=np.int32)[:, None]
+
+    @cached_property
     def dtype(self) -> pd.CategoricalDtype:
         return pd.CategoricalDtype(list(self.values), self.ordered)
 
@@ -119,7 +123,10 @@ class Nominal:
 
     def filled(self, missing: Any) -> "Nominal":
         """Put the code or codes `missing` where there is no value."""
-        return Nominal(np.where(self.codes < 0, missing, self.codes), self.levels, self.unseen)
+        gaps = self.codes < 0
+        if not np.count_nonzero(gaps):
+            return self
+        return Nominal(np.where(gaps, missing, self.codes), self.levels, self.unseen)
 
     def recoded(self, levels: Levels, rest: int) -> "Nominal":
         """Code by `levels`, with the code `rest` for every value that is not among them."""

@@ -55,7 +55,10 @@ def _by_dtype(frame: pd.DataFrame) -> Iterator[tuple[Any, list[int], Iterable[Co
         else:
             singly.append((dtype, members))
     wanted = [position for _, members in singly for position in members]
-    series = map(frame.__getitem__, frame.columns.take(wanted).tolist() if wanted else [])
+    if len(wanted) > len(dtypes) / 4:  # Going through all columns beats looking up this many.
+        series = map([column for _, column in frame.items()].__getitem__, wanted)
+    else:
+        series = map(frame.__getitem__, frame.columns.take(wanted).tolist() if wanted else [])
     for dtype, members in singly:
         taken = islice(series, len(members))
         yield (

@@ -112,9 +112,10 @@ def _continue(
 
 def check_kinds(step: Step, columns: list[Name], schema: Schema) -> None:
     kinds = schema.kinds
-    if set(map(kinds.__getitem__, columns)).issubset(step.accepts):
+    refused = set(kinds.values()).difference(step.accepts)
+    wrong = [name for name in columns if kinds[name] in refused] if refused else []
+    if not wrong:
         return
-    wrong = [name for name in columns if kinds[name] not in step.accepts]
     kind = kinds[wrong[0]]
     wrong = [name for name in wrong if kinds[name] == kind]
     advice = _CONVERSIONS.get((kind, step.accepts[0]), "Leave it out, or convert it first.")

@@ -101,6 +101,20 @@ class Workers:
 ONE_THREAD = Workers()
 
 
+def interruptibly(function: Callable[..., Result], *arguments: Any, **named: Any) -> Result:
+    """Make one long call into compiled code, which Ctrl-C cannot stop, in a thread that can be left behind."""
+    outcome: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(function(*arguments, **named))
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()
+
+
 def _on_cluster(client: Any, shared: Any) -> Any:
     """Send data to a Dask cluster once, as a task: scattered, it would die with the worker that held it."""
     import cloudpickle

@@ -8,7 +8,7 @@ import numpy as np
 
 from fsteps.runtime.arrays import Bools, Floats, Ints, spans
 from fsteps.runtime.workers import ONE_THREAD, Workers
-from fsteps.scoring.moments import mean_and_sd, nonzero, ranks
+from fsteps.scoring.moments import centre, nonzero, ranks
 
 CorrelationMethod = Literal["pearson", "spearman"]
 _BLOCK_CELLS = 2**22
@@ -26,11 +26,9 @@ class Correlations:
         self.unit = np.empty(x.T.shape)
 
         def fill(span: slice) -> bool:
-            values = ranks(x[:, span]) if method == "spearman" else x[:, span]
-            mean, sd = mean_and_sd(values)
-            unit = np.subtract(values, mean, out=self.unit[span].T)
-            unit *= 1 / (nonzero(sd) * np.sqrt(max(len(x) - 1, 1)))
-            return bool(np.isnan(unit.min(initial=0)))
+            centred, _, sd = centre(ranks(x[:, span]) if method == "spearman" else x[:, span])
+            scale = 1 / (nonzero(sd) * np.sqrt(max(len(x) - 1, 1)))
+            return bool(np.isnan(np.multiply(centred, scale, out=self.unit[span].T).min(initial=0)))
 
         self.observed = None
         if sum(workers.over_columns(fill, *x.shape)):

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError
-from fsteps.runtime.workers import Workers
+from fsteps.runtime.workers import Workers, interruptibly
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.greedy import Round, Search
 from fsteps.scoring.resampling import Split, folds
@@ -67,7 +67,7 @@ def _comparable(data: Dataset, model: Any) -> Floats:
 
 
 def _importances(model: Any, x: Floats, y: Array) -> Floats:
-    fitted = clone(model).fit(x, y)
+    fitted = interruptibly(clone(model).fit, x, y)
     fitted = getattr(fitted, "best_estimator_", fitted)
     fitted = fitted[-1] if isinstance(fitted, Pipeline) else fitted
     if hasattr(fitted, "feature_importances_"):

@@ -8,7 +8,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from fsteps.runtime.arrays import Array, Floats, Ints, spans
 from fsteps.runtime.jit import kernel
-from fsteps.runtime.workers import quiet_fitting
+from fsteps.runtime.workers import interruptibly, quiet_fitting
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.moments import nonzero, ranks, standardized
 
@@ -28,7 +28,7 @@ def single_tree(data: Dataset, depth: int | None, min_n: int, cost: float, seed:
         data, max_depth=depth, min_samples_split=max(min_n, 2), ccp_alpha=cost, random_state=seed
     )
     with quiet_fitting():
-        return np.asarray(tree.fit(*tree_inputs(data)).feature_importances_)
+        return np.asarray(interruptibly(tree.fit, *tree_inputs(data)).feature_importances_)
 
 
 @dataclass(frozen=True)

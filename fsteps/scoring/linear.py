@@ -3,7 +3,7 @@
 import numpy as np
 
 from fsteps.runtime.arrays import Bools, Floats
-from fsteps.runtime.workers import quiet_fitting
+from fsteps.runtime.workers import interruptibly, quiet_fitting
 from fsteps.scoring.dataset import Dataset, Scores
 from fsteps.scoring.moments import standardized
 from fsteps.scoring.resampling import folds
@@ -17,7 +17,7 @@ def car_scores(data: Dataset) -> Floats:
         standardized(data.y[:, None])[:, 0] / np.sqrt(n - 1),
     )
     wide = data.n_columns > n
-    eigenvalues, vectors = np.linalg.eigh(x @ x.T if wide else x.T @ x)
+    eigenvalues, vectors = interruptibly(lambda: np.linalg.eigh(x @ x.T if wide else x.T @ x))
     marginal = x.T @ y
 
     # Schäfer and Strimmer's intensity: the correlations' summed variance over their summed squares.
@@ -58,7 +58,7 @@ def coefficients(data: Dataset, penalty: float | None, mixture: float) -> Floats
     else:
         model = Ridge(alpha=penalty * n)
     with quiet_fitting():
-        model.fit(data.standardized(), data.y)
+        interruptibly(model.fit, data.standardized(), data.y)
     return np.asarray(np.abs(np.atleast_2d(model.coef_)).mean(axis=0))
 
 

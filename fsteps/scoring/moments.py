@@ -12,6 +12,11 @@ def extremes(x: Floats) -> tuple[Floats, Floats]:
 
 def mean_and_sd(x: Floats) -> tuple[Floats, Floats]:
     """The standard deviation divides by n - 1, and is exactly 0 for a constant column."""
+    return centre(x)[1:]
+
+
+def centre(x: Floats) -> tuple[Floats, Floats, Floats]:
+    """The columns less their means, and their means and standard deviations."""
     count: Floats | int = len(x)
     # Measured from one of its own values, a column keeps its precision, and a constant one is 0.
     origin = x[0]
@@ -29,7 +34,9 @@ def mean_and_sd(x: Floats) -> tuple[Floats, Floats]:
     length = np.sqrt(np.einsum("ij,ij->j", centred, centred))
     if (extreme := (length < 1e-140) | (length > 1e140)).any():  # Their squares do not fit a float.
         length[extreme] = np.hypot.reduce(centred[:, extreme], axis=0)
-    return origin + offset, length / np.sqrt(np.maximum(count - 1, 1))
+    if missing is not None:
+        centred[missing] = np.nan
+    return centred, origin + offset, length / np.sqrt(np.maximum(count - 1, 1))
 
 
 def nonzero(scale: Floats) -> Floats:
@@ -38,8 +45,7 @@ def nonzero(scale: Floats) -> Floats:
 
 
 def standardized(x: Floats) -> Floats:
-    mean, sd = mean_and_sd(x)
-    z = x - mean
+    z, _, sd = centre(x)
     z /= nonzero(sd)
     return z
 

@@ -8,7 +8,6 @@ from fsteps.runtime.arrays import Bools, Floats
 from fsteps.scoring.correlation import Correlations
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.greedy import Round, Search
-from fsteps.scoring.univariate import explained, f_statistic
 
 _ALL_BUT_ONE = 1 - 1e-12
 _LIKELY_PICKS = 23
@@ -52,9 +51,18 @@ def by_information(data: Dataset, bins: int) -> Search:
 
 
 def _by_correlation(
-    data: Dataset, relevance: Floats, overlap: Callable[[Floats], Floats], criterion: np.ufunc
+    data: Dataset,
+    relevance: Callable[[Floats], Floats],
+    overlap: Callable[[Floats], Floats],
+    criterion: np.ufunc,
 ) -> Search:
+    """`relevance` is a function of the share of a column's variance that the outcome explains."""
     correlations = Correlations(data.x, workers=data.workers)
+    if data.n_classes:
+        outcome = (data.y[:, None] == np.arange(data.n_classes)) / np.sqrt(np.bincount(data.y))
+    else:
+        outcome = Correlations(data.y[:, None]).unit.T
+    explained = np.minimum(((correlations.unit @ outcome) ** 2).sum(axis=1), _ALL_BUT_ONE)
     ready: dict[int, Floats] = {}
     waiting = np.ones(data.n_columns, dtype=bool)
 
@@ -69,7 +77,7 @@ def _by_correlation(
         r, waiting[pick] = ready[pick], False
         return overlap(r), r > _ALL_BUT_ONE
 
-    return _search(relevance, compare, criterion)
+    return _search(relevance(explained), compare, criterion)
 
 
 def _gaussian_information(r_squared: Floats) -> Floats:
@@ -77,12 +85,14 @@ def _gaussian_information(r_squared: Floats) -> Floats:
 
 
 def by_gaussian_information(data: Dataset) -> Search:
-    between, within, _, _ = explained(data)
-    relevance = _gaussian_information(between / (between + within))
-    return _by_correlation(data, relevance, lambda r: _gaussian_information(r**2), np.subtract)
+    return _by_correlation(
+        data, _gaussian_information, lambda r: _gaussian_information(r**2), np.subtract
+    )
 
 
 def by_f_quotient(data: Dataset) -> Search:
+    groups = max(data.n_classes, 2)
+    degrees = max(data.n_rows - groups, 1) / (groups - 1)
     return _by_correlation(
-        data, f_statistic(explained(data)), lambda r: np.maximum(r, 0.001), np.divide
+        data, lambda share: degrees * share / (1 - share), lambda r: np.maximum(r, 0.001), np.divide
     )

@@ -21,12 +21,9 @@ def explained(data: Dataset) -> Floats:
                 lambda span: _by_groups(data.unit_scaled(span).T.take(order, axis=1), starts)
             )
         )
-    elif data.nominal.any():
-        result = data.by_column(lambda x: _by_levels(x, standardized(data.y[:, None])))
     else:
-        r_squared = correlation(data, "pearson") ** 2
-        ones = np.ones(data.n_columns)
-        result = np.array([r_squared, 1 - r_squared, ones, ones * (data.n_rows - 2)])
+        y = standardized(data.y[:, None])
+        result = data.by_column(lambda x: _by_levels(x, y))
     result[1] = np.maximum(result[1], _LEAST_WITHIN * result[0])
     return result
 

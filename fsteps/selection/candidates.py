@@ -1,6 +1,7 @@
 """A table's candidate columns, encoded once for every scoring method, and what each can take."""
 
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Literal, Self
 
 import numpy as np
@@ -58,8 +59,8 @@ class Candidates(Dataset):
 
 
 def _observed_levels(column: Nominal) -> Levels:
-    values = [column.levels.values[code] for code in np.flatnonzero(column.counts())]
-    return Levels(tuple(in_name_order(values)))
+    observed = tuple(in_name_order(list(compress(column.levels.values, column.counts()))))
+    return column.levels if observed == column.levels.values else Levels(observed)
 
 
 def encode(

@@ -49,9 +49,7 @@ class Dummy(ExpandingStep, name="dummy", title="Dummy variables"):
 
     def expand(self, name: Name, column: Nominal, learned: Learned) -> Iterable[Column]:
         codes = column.trained_codes(name)
-        indicators = (
-            np.arange(not self.one_hot, len(column.levels), dtype=codes.dtype)[:, None] == codes
-        )
+        indicators = column.levels.code_column[not self.one_hot :] == codes
         missing = codes < 0
         return np.where(missing, np.nan, indicators) if np.count_nonzero(missing) else indicators
 

@@ -12,7 +12,7 @@ from fsteps.core.table import Table
 from fsteps.core.task import task_of
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError, listing
-from fsteps.runtime.workers import quiet_fitting
+from fsteps.runtime.workers import interruptibly, quiet_fitting
 from fsteps.scoring.moments import mean_and_sd, nonzero, row_products
 from fsteps.steps.bases.parts import Part, PartsStep, numbered
 
@@ -40,7 +40,7 @@ class _Projection(PartsStep):
         if not sd.any():
             raise FstepsError("all its columns are constant, so they have no components.")
         x -= mean
-        loadings = self.loadings(x, table, context)
+        loadings = interruptibly(self.loadings, x, table, context)
         # A component's sign is arbitrary; making its largest weight positive fixes it.
         sizes = np.abs(loadings)
         largest = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - 1e-9)).argmax(axis=1)

@@ -4,13 +4,10 @@ import ctypes
 import heapq
 import os
 import sys
-import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,7 +15,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.special import expit
 
 from fsteps.runtime.arrays import Floats, Ints
-from fsteps.runtime.workers import SharedContext
+from fsteps.runtime.workers import SharedContext, interruptibly
 from fsteps.ubayfs.problem import Problem, penalty
 
 NODE_LIMIT = 5000
@@ -114,8 +111,8 @@ class Program:
         while self.solves_left > 0:
             matrices, limits = zip(*self.parts, strict=True)
             matrix = sparse.vstack(matrices)
-            result = _interruptibly(
-                partial(
+            with _solver_silenced():
+                result = interruptibly(
                     milp,
                     -_OBJECTIVE_SCALE * objective,
                     integrality=np.arange(len(objective)) < self.n_whole,
@@ -123,7 +120,6 @@ class Program:
                     constraints=LinearConstraint(matrix, ub=np.concatenate(limits)),
                     options={"mip_rel_gap": 0, "node_limit": NODE_LIMIT},
                 )
-            )
             # A large or stubborn program counts as several.
             self.solves_left -= 1 + matrix.nnz // 5000 + (result.mip_node_count or 0) // 250
             if result.x is None:
@@ -177,21 +173,6 @@ def _interchangeable_groups(problem: Problem, blocks: Ints) -> list[Ints]:
             (heapq.heappush if len(heap) < limit else heapq.heapreplace)(heap, -its_cost)
             groups[block, theta, its_cost].append(column)
     return [*problem.order[named, None], *map(np.array, groups.values())]
-
-
-def _interruptibly(solve: Callable[[], Any]) -> Any:
-    """HiGHS does not notice Ctrl-C, so it runs in a thread that can be left behind."""
-    outcome: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            outcome.set_result(solve())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    with _solver_silenced():
-        threading.Thread(target=run, daemon=True).start()
-        return outcome.result()
 
 
 @contextmanager
