@@ -26,7 +26,8 @@ def call_on_inputs(function: Any, table: Table, inputs: list[Name]) -> Column:
     widened = {n: c.with_unseen_as_levels() for n, c in columns.items() if isinstance(c, Nominal)}
     frame = to_frame(table.with_columns(widened), inputs).reset_index(drop=True)
     try:
-        result = function(frame)
+        with np.errstate(over="warn"):  # As the function would behave outside a recipe.
+            result = function(frame)
     except (AttributeError, KeyError) as error:
         raise FstepsError(
             f"the function failed with {type(error).__name__}: {error}. It sees only the columns "

@@ -377,3 +377,8 @@ def test_large_codes_stay_apart():
 def test_lists_among_new_levels_are_named():
     with pytest.raises(FstepsError, match=r"'x'.*\[1\]"):
         through("dummy", pd.Categorical(["a", "b"]), [[1], [2]])
+
+
+def test_overflow_is_named():
+    with pytest.raises(FstepsError, match="'x' are too large"):
+        through("poly", [1, 2, 4, 8], [1e200], degree=3)

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
 
+import numpy as np
+
 from fsteps.core.columns import Column, Kind, Name, Nominal
 from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Array, check_size
-from fsteps.runtime.errors import FstepsError, blame
+from fsteps.runtime.errors import FstepsError, blame, listing
 
 Learned = dict[str, Any]
 """Plain data: numbers, text, lists, arrays and `Levels`."""
@@ -89,8 +91,14 @@ class FittedParts(Fitted):
 
     def bake(self, table: Table) -> Table:
         new: dict[Name, Column] = {}
-        for part in self.parts:
-            new.update(zip(part.writes, self.step.compute(table, part), strict=True))
+        with np.errstate(over="raise"):
+            for part in self.parts:
+                try:
+                    new.update(zip(part.writes, self.step.compute(table, part), strict=True))
+                except FloatingPointError:
+                    raise FstepsError(
+                        f"the values of {listing(part.reads)} are too large to compute with. Check or rescale them."
+                    ) from None
         return table.without(self.dropped).with_columns(new, self.step.makes)
 
     def invert(self, name: Name, values: Array) -> Array:
