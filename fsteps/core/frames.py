@@ -15,7 +15,7 @@ from fsteps.core.table import Table, stacked
 from fsteps.runtime.errors import FstepsError, listing
 
 # Fetching a column from pandas costs as much as copying this many of its rows.
-_ROWS_PER_FETCH = 30_000
+ROWS_PER_FETCH = 30_000
 # Up to here, it is quickest to take all cells as Python objects in one call.
 _FEW_CELLS = 1000
 _FLOAT, _BOOL = np.dtype(np.float64), np.dtype(bool)
@@ -50,7 +50,7 @@ def _by_dtype(frame: pd.DataFrame) -> Iterator[tuple[Any, list[int], Iterable[Co
         is_one_run = span.stop - span.start == len(members)
         if cells is not None and isinstance(dtype, np.dtype) and dtype.kind in "iufbO":
             yield dtype, members, cells[members].astype(dtype)
-        elif isinstance(dtype, np.dtype) and len(members) > 8 and len(frame) < _ROWS_PER_FETCH:
+        elif isinstance(dtype, np.dtype) and len(members) > 8 and len(frame) < ROWS_PER_FETCH:
             yield dtype, members, frame.iloc[:, span if is_one_run else members].to_numpy().T
         else:
             singly.append((dtype, members))

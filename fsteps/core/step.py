@@ -20,6 +20,7 @@ from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
 STEPS: dict[str, type["Step"]] = {}
 """Every step by its name, in order of declaration."""
 
+_NAMES_SHOWN = 4
 AnyStep = TypeVar("AnyStep", bound="Step")
 
 
@@ -158,11 +159,9 @@ class Step(Frozen):
         """The step's line in a printed recipe, before prep."""
         return self.line(self.terms())
 
-    def line(self, names: Sequence[Name], most: int = 4) -> str:
-        shown = ", ".join(map(str, names[:most])) or "<none>"
-        return f"{self.title}: {shown}" + (
-            f" and {len(names) - most} more" if len(names) > most else ""
-        )
+    def line(self, names: Sequence[Name]) -> str:
+        shown, more = ", ".join(map(str, names[:_NAMES_SHOWN])), len(names) - _NAMES_SHOWN
+        return f"{self.title}: {shown or '<none>'}" + (f" and {more} more" if more > 0 else "")
 
     def tidy(self) -> TidyColumns:
         terms = self.terms()

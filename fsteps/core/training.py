@@ -10,6 +10,7 @@ import pandas as pd
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name, is_missing
 from fsteps.core.fitted import Fitted
+from fsteps.core.frames import ROWS_PER_FETCH
 from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
@@ -168,7 +169,9 @@ def _check_promises(fitted: Fitted, before: Schema, after: Schema, outcomes: lis
 
 
 def _count_incomplete(table: Table) -> int:
-    if len(table) < 30_000:  # Quicker for short columns, but it makes a mask of the whole frame.
+    if (
+        len(table) < ROWS_PER_FETCH
+    ):  # Quicker for short columns, but it makes a mask of the whole frame.
         return int(table.owner.isna().to_numpy().any(axis=1).sum())
     incomplete = np.zeros(len(table), dtype=bool)
     for column in table.columns.values():

@@ -76,6 +76,7 @@ class _Job:
     splits: list[Split]
     candidates: dict[int, RecipeModel]
     """By grid point, in the order in which each can reuse the most of the one before."""
+    baseline: Any
     scorer: Any
 
 
@@ -111,7 +112,14 @@ def evaluate(
         if all(task_of(table, name, recipe.blueprint.task) == "regression" for name in outcomes):
             recipe = replace(recipe, blueprint=replace(recipe.blueprint, task="regression"))
     whole = RecipeModel(recipe, model)
-    job = _Job(frame, outcomes, splits, _candidates(whole, points), scorer_for(whole, scoring))
+    job = _Job(
+        frame,
+        outcomes,
+        splits,
+        _candidates(whole, points),
+        baseline_model(is_classifier(model)),
+        scorer_for(whole, scoring),
+    )
     by_fold = workers.distribute(_run_fold, job, len(splits))
     name = scoring or ("accuracy" if is_classifier(model) else "r2")
     results = [[fold[number] for fold in by_fold] for number in range(len(points))]
@@ -151,6 +159,8 @@ def _run_fold(job: _Job, fold: int) -> dict[int, _Result]:
     x, y = test.drop(columns=job.outcomes), plain_targets(test[job.outcomes])
     results, prepped = {}, None
     with blame(f"fold {fold + 1}"):
+        blind = clone(job.baseline).fit(training, plain_targets(training[job.outcomes]))
+        baseline = job.scorer(blind, x, y)
         for number, candidate in job.candidates.items():
             recipe = candidate.recipe
             prepped = (
@@ -159,9 +169,6 @@ def _run_fold(job: _Job, fold: int) -> dict[int, _Result]:
                 else recipe.prep(training, n_jobs=1, progress=False)
             )
             fitted = clone(candidate).fit_to(prepped)
-            blind = baseline_model(is_classifier(fitted)).fit(
-                training, plain_targets(training[job.outcomes])
-            )
             offered = [
                 name
                 for step in prepped.trained.steps
@@ -169,9 +176,7 @@ def _run_fold(job: _Job, fold: int) -> dict[int, _Result]:
                 for name in step.columns
             ]
             selected = prepped.trained.outputs.with_role(PREDICTOR)
-            results[number] = _Result(
-                job.scorer(fitted, x, y), job.scorer(blind, x, y), selected, offered
-            )
+            results[number] = _Result(job.scorer(fitted, x, y), baseline, selected, offered)
     return results
 
 

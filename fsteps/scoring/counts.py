@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fsteps.runtime.arrays import Array, Floats, Ints, spans
+from fsteps.runtime.arrays import Array, Floats, Ints, column_spans, spans
 from fsteps.runtime.workers import Workers
 from fsteps.scoring import count_kernels as kernels
 from fsteps.scoring.dataset import Dataset
@@ -63,7 +63,7 @@ def class_tables(coded: Codes, y: Ints) -> tuple[Ints, Ints]:
     """Each column's table of levels by classes over its observed rows, stacked, and their starts."""
     n_classes = y.max() + 1
     tables = []
-    for span in spans(len(coded.codes), 2**17 // len(y)):
+    for span in column_spans(len(y), len(coded.codes)):
         ends = np.cumsum(coded.n_levels[span])
         cells = (coded.codes[span] + (ends - coded.n_levels[span])[:, None]) * n_classes + y
         table = np.bincount(cells.ravel(), minlength=ends[-1] * n_classes).reshape(-1, n_classes)

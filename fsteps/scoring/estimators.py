@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError
-from fsteps.runtime.workers import Workers, interruptibly
+from fsteps.runtime.workers import ONE_THREAD, interruptibly
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.greedy import Round, Search
 from fsteps.scoring.resampling import Split, folds
@@ -137,7 +137,7 @@ def forward(data: Dataset, model: Any, scoring: Any, cv: Any, seed: int) -> Sear
     reached = _performance(baseline_model(bool(data.n_classes)), scorer, x[:, :1], data.y, splits)
     # Small fits hold the GIL, so only processes help; but they take seconds to start.
     lasting = (time.perf_counter() - started) * data.n_columns > 0.5
-    workers = data.workers.quiet() if lasting else Workers()
+    workers = data.workers.quiet() if lasting else ONE_THREAD
     picks: list[int] = []
     while True:
         candidates = np.setdiff1d(np.arange(data.n_columns), picks)

@@ -150,8 +150,8 @@ class SelectionStep(Step):
     def terms(self) -> list[str]:
         return super().terms() or ["all_predictors()"]
 
-    def line(self, names: Sequence[Name], most: int = 4) -> str:
-        return super().line(names, most).replace(":", " feature selection:", 1)
+    def line(self, names: Sequence[Name]) -> str:
+        return super().line(names).replace(":", " feature selection:", 1)
 
     def tidy(self) -> TidyColumns:
         return {

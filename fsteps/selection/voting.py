@@ -6,7 +6,7 @@ import numpy as np
 
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.errors import blame
-from fsteps.runtime.workers import Workers
+from fsteps.runtime.workers import ONE_THREAD
 from fsteps.scoring.resampling import subsample
 from fsteps.selection.base import SelectionStep
 from fsteps.selection.candidates import Candidates
@@ -59,7 +59,7 @@ def hold_election(
             scopes.append(scope := np.flatnonzero([name in own for name in data.names]))
             everything = replace(data.columns(scope), workers=data.workers.quiet())
             its_ranks[scope[member.select(everything).order]] = np.arange(len(scope))
-    election = _Election(replace(data, workers=Workers()), members, scopes, fraction, seed)
+    election = _Election(replace(data, workers=ONE_THREAD), members, scopes, fraction, seed)
     votes = np.zeros((len(members), n_resamples, data.n_columns), dtype=bool)
     for number, chosen in enumerate(data.workers.distribute(_vote, election, n_resamples)):
         for its_votes, columns in zip(votes, chosen, strict=True):

@@ -151,8 +151,8 @@ class ImputeKnn(_ModelImputer, name="impute_knn", title="K-nearest neighbor impu
     accepts = ("numeric", "nominal")
     neighbors: Count = 5
 
-    def line(self, names: Sequence[Name], most: int = 4) -> str:
-        return f"{super().line(names, most)} (keeps training rows)"
+    def line(self, names: Sequence[Name]) -> str:
+        return f"{super().line(names)} (keeps training rows)"
 
     def summarize(self, helpers: Floats, n_levels: Array) -> Learned:
         low, high = extremes(helpers)

@@ -78,8 +78,8 @@ class Mutate(PartsStep, name="mutate", title="Variable mutation"):
     def terms(self) -> list[str]:
         return list(self.functions)
 
-    def line(self, names: Sequence[Name], most: int = 4) -> str:
-        return super().line(self.terms(), most)
+    def line(self, names: Sequence[Name]) -> str:
+        return super().line(self.terms())
 
     def choose(self, schema: Schema) -> list[Name]:
         return resolve(self.inputs, schema)
