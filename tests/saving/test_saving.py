@@ -15,11 +15,12 @@ from pandas.testing import assert_frame_equal
 import fsteps
 from fsteps import FstepsError, recipe
 from tests.contract.examples import BUILT_IN, example_data, example_recipe, mixed
+from tests.saving import stored
 from tests.support import ROOT
 
 SAVABLE = [name for name in BUILT_IN if name != "mutate"]
 # A file for every step, as format version 1 wrote them, and what they baked. Never regenerate it.
-VERSION_1 = zipfile.Path(ROOT / "tests" / "interop" / "version-1.zip")
+VERSION_1 = zipfile.Path(ROOT / "tests" / "saving" / "version-1.zip")
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +57,17 @@ def test_version_1_files_keep_opening(name, path):
     for suffix, found in (("bake", loaded.bake(new)), ("tidy", loaded.tidy(1))):
         expected = io.StringIO((VERSION_1 / f"{name}.{suffix}.csv").read_text())
         assert_frame_equal(pd.read_csv(io.StringIO(found.to_csv())), pd.read_csv(expected))
+
+
+@pytest.mark.parametrize("name", stored.recipes())
+def test_whole_version_1_recipes_keep_opening(name, path):
+    path.write_bytes((VERSION_1 / "whole" / f"{name}.fsteps").read_bytes())
+    found = stored.visible(fsteps.load(path), name)
+    for view, expected in json.loads((VERSION_1 / "whole" / f"{name}.json").read_text()).items():
+        if view.endswith(".csv"):
+            assert_frame_equal(*(pd.read_csv(io.StringIO(t)) for t in (found[view], expected)))
+        else:
+            assert found[view] == expected
 
 
 def test_every_step_round_trips_through_a_new_process(tmp_path):
