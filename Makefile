@@ -20,7 +20,7 @@ lint: $(VENV)/.test
 
 api: $(VENV)/.test
 	$(BIN)/python tools/generate_api.py
-	$(BIN)/ruff format -q fsteps/api
+	$(BIN)/ruff format -q fsteps/generated
 
 docs: $(VENV)/.docs
 	$(BIN)/mkdocs build --strict

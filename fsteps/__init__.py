@@ -1,14 +1,14 @@
 """Tidymodels-style recipes for pandas, with fast and thorough feature selection."""
 
 from fsteps import ubayfs as ubayfs
-from fsteps.api.functions import *  # noqa: F403
-from fsteps.api.prepped import PreppedRecipe as PreppedRecipe
-from fsteps.api.prepped import load as load
-from fsteps.api.recipe import Recipe as Recipe
-from fsteps.api.recipe import recipe as recipe
+from fsteps.api import Recipe as Recipe
+from fsteps.api import recipe as recipe
+from fsteps.app import dashboard as dashboard
 from fsteps.core.selectors import *  # noqa: F403
-from fsteps.dashboard import dashboard as dashboard
-from fsteps.interop.files import read_table as read_table
+from fsteps.generated.functions import *  # noqa: F403
+from fsteps.reading.tables import read_table as read_table
+from fsteps.recipes.prepped import PreppedRecipe as PreppedRecipe
+from fsteps.recipes.prepped import load as load
 from fsteps.runtime.errors import FstepsError as FstepsError
 from fsteps.runtime.errors import FstepsWarning as FstepsWarning
 from fsteps.ubayfs.constraints import *  # noqa: F403

@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from fsteps.dashboard import dashboard
+from fsteps.app import dashboard
 from fsteps.runtime.errors import FstepsError
 
 

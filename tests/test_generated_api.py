@@ -6,7 +6,7 @@ import runpy
 import pytest
 
 import fsteps
-from fsteps.api import functions
+from fsteps.generated import functions
 from tests.support import ROOT
 
 

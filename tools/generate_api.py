@@ -169,12 +169,12 @@ def sources():
         definition(cls, "self, /, ", "Self", f"self.add({construction(cls)})") for cls in classes
     ]
     return {
-        PACKAGE / "api" / "functions.py": HEADER.format(
+        PACKAGE / "generated" / "functions.py": HEADER.format(
             purpose="A free function for every step.", typing=""
         )
         + f"\n__all__ = {[f'step_{cls.name}' for cls in classes]}\n\n"
         + "\n".join(functions),
-        PACKAGE / "api" / "methods.py": HEADER.format(
+        PACKAGE / "generated" / "methods.py": HEADER.format(
             purpose="A recipe method for every step.", typing=", Self"
         )
         + "\nclass StepMethods:\n"

@@ -9,7 +9,7 @@ import pandas as pd
 
 from fsteps.core.columns import Kind, Name
 from fsteps.core.fitted import Fitted
-from fsteps.core.frames import check_labels, new_table, to_frame
+from fsteps.core.pandas_io import check_labels, new_table, to_frame
 from fsteps.core.schema import OUTCOME, PREDICTOR
 from fsteps.core.training import Trained
 from fsteps.runtime.arrays import Array

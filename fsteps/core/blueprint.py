@@ -8,7 +8,7 @@ import pandas as pd
 
 from fsteps.core.columns import Name
 from fsteps.core.formula import Formula
-from fsteps.core.frames import check_labels, training_table
+from fsteps.core.pandas_io import check_labels, training_table
 from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
 from fsteps.core.selectors import Selector, resolve
 from fsteps.core.step import Step, with_ids

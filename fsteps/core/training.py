@@ -10,7 +10,7 @@ import pandas as pd
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name, is_missing
 from fsteps.core.fitted import Fitted
-from fsteps.core.frames import ROWS_PER_FETCH
+from fsteps.core.pandas_io import ROWS_PER_FETCH
 from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table

@@ -1,1 +1,1 @@
-"""The numerics: arrays in, arrays out. Nothing here knows of pandas or recipes."""
+"""The selection methods' arithmetic. Nothing here knows of pandas or recipes."""

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from fsteps.numerics.moments import nonzero
 from fsteps.runtime.arrays import Array, Floats, Ints, column_spans, spans
 from fsteps.runtime.workers import Workers
 from fsteps.scoring import count_kernels as kernels
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.moments import nonzero
 
 _MOST_PACKED_LEVELS = 32
 _BAND_BITS = 4096

@@ -7,9 +7,9 @@ from typing import Self, TypeVar
 
 import numpy as np
 
+from fsteps.numerics.moments import extremes, standardized
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 from fsteps.runtime.workers import Workers
-from fsteps.scoring.moments import extremes, standardized
 
 Result = TypeVar("Result")
 

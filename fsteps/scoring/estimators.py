@@ -13,12 +13,12 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
+from fsteps.numerics.sampling import Split, folds
 from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError
 from fsteps.runtime.workers import ONE_THREAD, interruptibly
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.greedy import Round, Search
-from fsteps.scoring.resampling import Split, folds
 
 
 def seeded(estimator: Any, seed: int) -> Any:

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from fsteps.numerics.moments import nonzero, ranks, standardized
 from fsteps.runtime.arrays import Array, Floats, Ints, spans
 from fsteps.runtime.jit import kernel
 from fsteps.runtime.workers import interruptibly, quiet_fitting
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.moments import nonzero, ranks, standardized
 
 
 def tree_inputs(data: Dataset) -> tuple[Floats, Array]:

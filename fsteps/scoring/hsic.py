@@ -3,10 +3,10 @@
 import numpy as np
 from sklearn.linear_model import lars_path_gram
 
+from fsteps.numerics.moments import nonzero, standardized
 from fsteps.runtime.arrays import Bools, Floats, Ints, spans
 from fsteps.runtime.workers import quiet_fitting
 from fsteps.scoring.dataset import Dataset, Scores
-from fsteps.scoring.moments import nonzero, standardized
 
 # Only this many columns, the most dependent on the outcome, enter the lasso.
 _SHORTLIST = 1000

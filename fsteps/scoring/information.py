@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from fsteps.numerics.moments import nonzero
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.scoring.counts import (
     Codes,
@@ -17,7 +18,6 @@ from fsteps.scoring.counts import (
 from fsteps.scoring.dataset import Dataset, Scores
 from fsteps.scoring.greedy import Round, Search
 from fsteps.scoring.mdl import mdl_codes
-from fsteps.scoring.moments import nonzero
 
 GainType = Literal["infogain", "gainratio", "symuncert"]
 

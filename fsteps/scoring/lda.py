@@ -6,11 +6,11 @@ uncorrelated with the picks, so adding it adds one term to each row's distance f
 
 import numpy as np
 
+from fsteps.numerics.moments import standardized
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.runtime.jit import kernel
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.greedy import Round, Search
-from fsteps.scoring.moments import standardized
 
 # Columns start with a total sum of squares of 1.
 _COLLINEAR = 1e-10

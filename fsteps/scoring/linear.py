@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from fsteps.numerics.moments import standardized
+from fsteps.numerics.sampling import folds
 from fsteps.runtime.arrays import Bools, Floats
 from fsteps.runtime.workers import interruptibly, quiet_fitting
 from fsteps.scoring.dataset import Dataset, Scores
-from fsteps.scoring.moments import standardized
-from fsteps.scoring.resampling import folds
 
 
 def car_scores(data: Dataset) -> Floats:

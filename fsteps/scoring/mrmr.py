@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fsteps.numerics.correlation import Correlations
 from fsteps.runtime.arrays import Bools, Floats
-from fsteps.scoring.correlation import Correlations
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.greedy import Round, Search
 

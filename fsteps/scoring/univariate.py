@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from fsteps.numerics.correlation import CorrelationMethod
+from fsteps.numerics.moments import mean_and_sd, nonzero, ranks, standardized
 from fsteps.runtime.arrays import Array, Floats, Ints
-from fsteps.scoring.correlation import CorrelationMethod
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.moments import mean_and_sd, nonzero, ranks, standardized
 
 # The within sum of squares is at least this share of the total, so that ratios stay finite.
 _LEAST_WITHIN = 1e-15

@@ -13,11 +13,11 @@ from fsteps.core.selectors import resolve
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.core.task import task_of
+from fsteps.numerics.ranking import best_first
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError, warn
 from fsteps.scoring import greedy
 from fsteps.scoring.dataset import Scores
-from fsteps.scoring.ranking import best_first
 from fsteps.selection.candidates import Candidates, Capabilities, encode
 from fsteps.selection.keep import KeepRule, default_size
 from fsteps.selection.result import FittedSelection, Memory, Ranking

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from fsteps.numerics.ranking import ROUNDING
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.runtime.errors import FstepsError
-from fsteps.scoring.ranking import ROUNDING
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ import pandas as pd
 from fsteps.core.arguments import Count, Fraction, NonNegative, Seed, Several
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.step import Step, with_ids
+from fsteps.numerics.correlation import CorrelationSource
 from fsteps.runtime.arrays import check_size
 from fsteps.runtime.errors import FstepsError, listing
-from fsteps.scoring.correlation import CorrelationSource
 from fsteps.selection.base import SelectionStep
 from fsteps.selection.candidates import Candidates, Capabilities
 from fsteps.selection.information import Mrmr

@@ -3,9 +3,9 @@
 import numpy as np
 
 from fsteps.core.arguments import Seed
+from fsteps.numerics.correlation import CorrelationMethod
 from fsteps.runtime.arrays import Floats
 from fsteps.scoring import univariate
-from fsteps.scoring.correlation import CorrelationMethod
 from fsteps.scoring.dataset import Scores
 from fsteps.selection.base import SelectionStep
 from fsteps.selection.candidates import Candidates, Capabilities

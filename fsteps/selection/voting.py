@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fsteps.numerics.sampling import subsample
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.errors import blame
 from fsteps.runtime.workers import ONE_THREAD
-from fsteps.scoring.resampling import subsample
 from fsteps.selection.base import SelectionStep
 from fsteps.selection.candidates import Candidates
 

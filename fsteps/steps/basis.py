@@ -7,9 +7,9 @@ import numpy as np
 
 from fsteps.core.arguments import from_to
 from fsteps.core.columns import Column, Name
+from fsteps.numerics.moments import row_products
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError
-from fsteps.scoring.moments import row_products
 from fsteps.steps.bases.parts import ExpandingStep, Learned, numbered
 
 Degree = Annotated[int, from_to(1, 50)]

@@ -12,9 +12,9 @@ from fsteps.core.columns import Column, Levels, Name, Nominal
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.step import Context
 from fsteps.core.table import Table
+from fsteps.numerics.moments import quantiles
 from fsteps.runtime.arrays import Array, Floats, check_size
 from fsteps.runtime.errors import FstepsError
-from fsteps.scoring.moments import quantiles
 from fsteps.steps.bases.parts import ColumnStep, ExpandingStep, Learned, Part, PartsStep, numbered
 
 Breaks = Annotated[Sequence[Finite], Must("one or more finite numbers", len)]

@@ -8,9 +8,9 @@ from fsteps.core.columns import Column, Name, Nominal, is_missing
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.step import Context
 from fsteps.core.table import Table
+from fsteps.numerics.moments import mean_and_sd, quantiles
 from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError
-from fsteps.scoring.moments import mean_and_sd, quantiles
 from fsteps.steps.bases.numeric import NumericStep, Statistics
 from fsteps.steps.bases.parts import ColumnStep, Learned, Part, PartsStep
 

@@ -12,10 +12,10 @@ from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.selectors import all_predictors, resolve
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
+from fsteps.numerics.moments import extremes, mean_and_sd, nonzero, row_products
 from fsteps.runtime.arrays import Array, Bools, Floats, check_size, spans
 from fsteps.runtime.errors import FstepsError, blame, listing, warn
 from fsteps.runtime.workers import Workers
-from fsteps.scoring.moments import extremes, mean_and_sd, nonzero, row_products
 from fsteps.steps.bases.parts import Learned
 
 
@@ -171,7 +171,7 @@ class ImputeKnn(_ModelImputer, name="impute_knn", title="K-nearest neighbor impu
         return {"values": target}
 
     def predict(self, rows: _Incomplete, shared: Learned, model: Learned) -> Floats:
-        from fsteps.scoring.gower import nearest_donors
+        from fsteps.numerics.gower import nearest_donors
 
         helpers, used, nominal, workers = rows
         values = model["values"]

@@ -10,7 +10,7 @@ from fsteps.core.arguments import ColumnChoice, Function
 from fsteps.core.columns import Column, Name, Nominal
 from fsteps.core.dtypes import conformed, typed
 from fsteps.core.fitted import TidyColumns
-from fsteps.core.frames import to_frame
+from fsteps.core.pandas_io import to_frame
 from fsteps.core.schema import Schema
 from fsteps.core.selectors import resolve
 from fsteps.core.step import Context

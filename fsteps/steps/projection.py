@@ -10,10 +10,10 @@ from fsteps.core.fitted import TidyColumns
 from fsteps.core.step import Context
 from fsteps.core.table import Table
 from fsteps.core.task import task_of
+from fsteps.numerics.moments import mean_and_sd, nonzero, row_products
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError, listing
 from fsteps.runtime.workers import interruptibly, quiet_fitting
-from fsteps.scoring.moments import mean_and_sd, nonzero, row_products
 from fsteps.steps.bases.parts import Part, PartsStep, numbered
 
 

@@ -10,9 +10,9 @@ from fsteps.core.columns import Column, Name
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.step import Context
 from fsteps.core.table import Table
+from fsteps.numerics.moments import extremes, mean_and_sd, nonzero, quantiles, row_products
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError
-from fsteps.scoring.moments import extremes, mean_and_sd, nonzero, quantiles, row_products
 from fsteps.steps.bases.numeric import NumericStep, Statistics
 from fsteps.steps.bases.parts import Part, PartsStep
 

@@ -9,9 +9,9 @@ import numpy as np
 from fsteps.core.arguments import Count, Finite, Must, Positive
 from fsteps.core.columns import Name
 from fsteps.core.fitted import TidyColumns
+from fsteps.numerics import power
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError
-from fsteps.scoring import power
 from fsteps.steps.bases.numeric import NumericStep, Statistics
 
 Interval = Annotated[

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from fsteps.core.arguments import Count, Finite, Fraction, Must, checked
 from fsteps.core.selectors import Columns, Selector, flatten
+from fsteps.numerics.correlation import CorrelationMethod
 from fsteps.runtime.errors import FstepsError, blame
-from fsteps.scoring.correlation import CorrelationMethod
 
 __all__ = [
     "block", "cannot_link", "decorrelate", "linear_constraint", "max_blocks", "max_size",

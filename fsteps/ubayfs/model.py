@@ -9,12 +9,12 @@ import pandas as pd
 
 from fsteps.core.arguments import ColumnChoice, Count, NonNegative, Positive, Seed, Several, checked
 from fsteps.core.columns import Name, in_name_order
-from fsteps.core.frames import check_labels, training_table
+from fsteps.core.pandas_io import check_labels, training_table
 from fsteps.core.schema import PREDICTOR, Schema
+from fsteps.numerics.correlation import CorrelationSource
+from fsteps.numerics.ranking import best_first
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.errors import FstepsError, blame, listing, warn
-from fsteps.scoring.correlation import CorrelationSource
-from fsteps.scoring.ranking import best_first
 from fsteps.ubayfs.constraints import Constraint, max_size
 from fsteps.ubayfs.exact import exact
 from fsteps.ubayfs.filling import NOTHING, settle_ties

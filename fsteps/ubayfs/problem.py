@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from fsteps.numerics.correlation import CorrelationMethod, CorrelationSource
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 from fsteps.runtime.errors import FstepsError
-from fsteps.scoring.correlation import CorrelationMethod, CorrelationSource
 
 TOLERANCE = 1e-9
 """Utilities that differ by less than this are equal."""

@@ -11,9 +11,9 @@ from fsteps.core.arguments import Count, checked
 from fsteps.core.columns import Name
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.selectors import flatten
+from fsteps.numerics.sampling import stability
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.errors import FstepsError, listing, suggestion
-from fsteps.scoring.resampling import stability
 from fsteps.ubayfs.constraints import Constraint
 from fsteps.ubayfs.exact import exact
 from fsteps.ubayfs.filling import settle_ties

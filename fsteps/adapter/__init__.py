@@ -1,0 +1,1 @@
+"""Recipes as scikit-learn estimators."""

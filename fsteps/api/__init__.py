@@ -1,1 +1,0 @@
-"""What users call: the two recipe types, and a method and a function for every step."""

@@ -1,0 +1,1 @@
+"""Cross-validating a recipe and a model."""

@@ -1,0 +1,1 @@
+"""Tables of other libraries in, and the same kind out."""

@@ -1,0 +1,1 @@
+"""Arithmetic that preprocessing and scoring share: arrays in, arrays out."""

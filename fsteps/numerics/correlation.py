@@ -1,0 +1,98 @@
+"""Correlations between columns, a block at a time: the p x p matrix is never built."""
+
+import copy
+from collections.abc import Iterator
+from typing import Literal
+
+import numpy as np
+
+from fsteps.numerics.moments import centre, nonzero, ranks
+from fsteps.runtime.arrays import Bools, Floats, Ints, spans
+from fsteps.runtime.workers import ONE_THREAD, Workers
+
+CorrelationMethod = Literal["pearson", "spearman"]
+_BLOCK_CELLS = 2**22
+
+
+class Correlations:
+    """Absolute correlations over the rows that both columns have; 0 where there is none.
+
+    For Spearman's, each column is ranked once, over all its observed rows.
+    """
+
+    def __init__(
+        self, x: Floats, method: CorrelationMethod = "pearson", workers: Workers = ONE_THREAD
+    ) -> None:
+        self.unit = np.empty(x.T.shape)
+
+        def fill(span: slice) -> bool:
+            centred, _, sd = centre(ranks(x[:, span]) if method == "spearman" else x[:, span])
+            scale = 1 / (nonzero(sd) * np.sqrt(max(len(x) - 1, 1)))
+            return bool(np.isnan(np.multiply(centred, scale, out=self.unit[span].T).min(initial=0)))
+
+        self.observed = None
+        if sum(workers.over_columns(fill, *x.shape)):
+            missing = np.isnan(self.unit)
+            self.observed, self.unit[missing] = (~missing).astype(float), 0
+
+    def __len__(self) -> int:
+        return len(self.unit)
+
+    def of(self, columns: Ints) -> "Correlations":
+        """The correlations among some of the columns."""
+        subset = copy.copy(self)
+        subset.unit = self.unit[columns]
+        subset.observed = None if self.observed is None else self.observed[columns]
+        return subset
+
+    def mean(self) -> float:
+        """The mean over all pairs."""
+        pairs = len(self) * (len(self) - 1) / 2
+        return (
+            float(sum(band.sum() for _, band in self.upper_blocks()) / pairs) if pairs else np.nan
+        )
+
+    def between(self, rows: Ints | slice, columns: Ints | slice = slice(None)) -> Floats:
+        a, b = self.unit[rows], self.unit[columns]
+        r = a @ b.T
+        if self.observed is not None:
+            in_a, in_b = self.observed[rows], self.observed[columns]
+            count = np.maximum(in_a @ in_b.T, 1)
+            sum_a, sum_b = a @ in_b.T, in_a @ b.T
+            spread_a, spread_b = (
+                a**2 @ in_b.T - sum_a**2 / count,
+                in_a @ (b**2).T - sum_b**2 / count,
+            )
+            varies = (spread_a > 1e-14) & (spread_b > 1e-14)
+            r = (r - sum_a * sum_b / count) / np.sqrt(np.where(varies, spread_a * spread_b, np.inf))
+        np.abs(r, out=r)
+        return np.minimum(r, 1, out=r)
+
+    def upper_blocks(self, workers: Workers = ONE_THREAD) -> Iterator[tuple[slice, Floats]]:
+        """Bands of the matrix from the diagonal rightwards, with zeros on and below it."""
+        bands = spans(len(self), _BLOCK_CELLS // max(len(self), 1))
+        for span in workers.track(bands, len(bands)):
+            band = self.between(span, slice(span.start, None))
+            band[np.tril_indices(len(band))] = 0
+            yield span, band
+
+
+class CorrelationSource:
+    """Columns whose correlations may be asked for. All are prepared only if all are needed."""
+
+    def __init__(self, x: Floats, positions: Ints, numeric: Bools) -> None:
+        """Column j here is column `positions[j]` of `x`. Those not `numeric` correlate with nothing."""
+        self.x, self.positions, self.numeric = x, positions, numeric[positions]
+        self._whole: dict[str, Correlations] = {}
+
+    def among(self, columns: Ints, method: CorrelationMethod) -> Correlations:
+        if method in self._whole:
+            return self._whole[method].of(columns)
+        x = self.x.T[self.positions[columns]]
+        x[~self.numeric[columns]] = 0
+        return Correlations(x.T, method)
+
+    def whole(self, method: CorrelationMethod) -> Correlations:
+        if method not in self._whole:
+            self._whole[method] = self.among(np.arange(len(self.positions)), method)
+        return self._whole[method]

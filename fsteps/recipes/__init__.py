@@ -1,0 +1,1 @@
+"""Recipes before and after prep, as users hold them."""

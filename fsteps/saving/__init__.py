@@ -1,0 +1,1 @@
+"""Saved recipes: the archive, its records, and the migrations between formats."""
