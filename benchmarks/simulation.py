@@ -5,7 +5,7 @@ import pandas as pd
 
 import fsteps as fs
 from benchmarks.measure import heading, row
-from fsteps.numerics.sampling import stability
+from fsteps.numerics.stability import stability
 
 _MODELS = {
     "additive": (4, lambda x: -2 * np.sin(2 * x[0]) + x[1] ** 2 + x[2] + np.exp(-x[3])),

@@ -8,9 +8,9 @@ from fsteps.core.arguments import Jobs, checked
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.formula import Formula
 from fsteps.core.selectors import flatten
-from fsteps.core.task import Task
 from fsteps.frames.source import Source
 from fsteps.generated.methods import StepMethods
+from fsteps.numerics.outcomes import Task
 from fsteps.recipes.plain import PlainRecipe
 from fsteps.runtime.errors import FstepsError, blame
 from fsteps.runtime.workers import Progress, Workers
@@ -30,8 +30,9 @@ def recipe(
     """Start a recipe, by saying which columns are outcomes and which are predictors.
 
     Args:
-        formula: Such as "y ~ .", "y ~ a + b", "y ~ . - id", "y1 + y2 ~ ." or "~ .", with backticks
-            around odd names. It assigns roles and computes nothing.
+        formula: Such as "y ~ .", "y ~ a + b", "y ~ . - id", "y1 + y2 ~ .", "Surv(time, event) ~ ."
+            or "~ .", with backticks around odd names.
+            It assigns roles and computes nothing.
         data: A pandas, Polars or Arrow frame. It can wait until `prep`.
         outcome: Instead of a formula, the outcome's name; every other column is a predictor.
         task: Overrides the task that the outcome's values suggest.
@@ -41,13 +42,21 @@ def recipe(
             raise FstepsError(
                 'the formula comes first. Write recipe("y ~ .", data), or recipe(data=data, outcome="y").'
             )
+        task, outcomes = (
+            checked("task", task, Task | None),
+            flatten(outcome if outcome is not None else ()),
+        )
         if checked("formula", formula, str | None) is not None:
-            Formula.parse(str(formula))
             if outcome is not None:
                 raise FstepsError("give a formula or outcome=, not both.")
-        blueprint = Blueprint(
-            formula, () if outcome is None else flatten(outcome), checked("task", task, Task | None)
-        )
+            if (parsed := Formula.parse(str(formula))).is_survival:
+                if task not in (None, "survival"):
+                    raise FstepsError(f"Surv(...) has the task 'survival', not {task!r}.")
+                task = "survival"
+        named = parsed.outcomes if formula else outcomes
+        if task == "survival" and (named or data is not None) and len({*named}) != 2:
+            raise FstepsError('survival needs a time and an event, as in "Surv(time, event) ~ .".')
+        blueprint = Blueprint(formula, outcomes, task)
     if data is None:
         return Recipe(blueprint)
     source = Source.of(data)

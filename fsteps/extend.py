@@ -7,8 +7,10 @@ from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.scoring.dataset import Scores
 from fsteps.scoring.greedy import Round
-from fsteps.selection.base import GreedyStep, SelectionStep
-from fsteps.selection.candidates import Candidates, Capabilities
+from fsteps.selection.base import SelectionStep
+from fsteps.selection.candidates import Candidates
+from fsteps.selection.capabilities import Capabilities
+from fsteps.selection.greedy import GreedyStep
 from fsteps.steps.bases.numeric import NumericStep
 from fsteps.steps.bases.parts import ColumnStep, ExpandingStep, Part, PartsStep
 from fsteps.steps.bases.removal import RemovalStep

@@ -18,9 +18,9 @@ from sklearn.utils.validation import check_array, check_is_fitted
 
 from fsteps.core.arguments import Estimator, checked
 from fsteps.core.columns import Name
-from fsteps.core.schema import OUTCOME, PREDICTOR
+from fsteps.core.fitted import Declared
+from fsteps.core.roles import OUTCOME, PREDICTOR
 from fsteps.core.selectors import all_outcomes, all_predictors, flatten
-from fsteps.core.step import Step
 from fsteps.frames import source as frames
 from fsteps.recipes.plain import PlainRecipe
 from fsteps.recipes.prepped import PreppedRecipe
@@ -42,7 +42,7 @@ def adapter(recipe: PlainRecipe, model: Any) -> "RecipeEstimator":
     return RecipeTransformer(recipe)
 
 
-def _refusal(step: Step) -> FstepsError:
+def _refusal(step: Declared) -> FstepsError:
     return FstepsError(
         f"Step {step.id!r} changes the {'rows' if step.changes_rows else 'outcome'}, which a scikit-learn "
         "transformer cannot do. Give the model too, as in rec.to_sklearn(model)."

@@ -9,8 +9,9 @@ import pandas as pd
 
 from fsteps.core.columns import Kind, Name
 from fsteps.core.fitted import Fitted
+from fsteps.core.names import ByName
 from fsteps.core.pandas_io import check_labels, new_table, to_frame
-from fsteps.core.schema import OUTCOME, PREDICTOR
+from fsteps.core.roles import OUTCOME, PREDICTOR
 from fsteps.core.training import Trained
 from fsteps.runtime.arrays import Array
 from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
@@ -20,11 +21,10 @@ from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
 class Plan:
     """The raw columns to read, the narrowed steps to run, and the columns to return."""
 
-    kinds: dict[Name, Kind]
+    kinds: ByName[Kind]
     dtypes: dict[Name, Any]
     steps: list[Fitted]
     outputs: list[Name]
-    input_labels: pd.Index
     output_labels: pd.Index
 
     @property
@@ -41,8 +41,8 @@ class Plan:
 
     def run(self, frame: pd.DataFrame) -> pd.DataFrame:
         check_labels(frame, self.kinds)
-        if frame.shape[1] != len(self.kinds) or frame.columns.tolist() != self.inputs:
-            positions = frame.columns.get_indexer_for(self.input_labels)
+        if frame.shape[1] != len(self.kinds) or frame.columns.tolist() != self.kinds.names.labels:
+            positions = frame.columns.get_indexer_for(self.kinds.names.index)
             if (positions < 0).any():
                 self.check(frame.columns)
             frame = frame.take(positions, axis=1)
@@ -73,7 +73,7 @@ def make_plan(
     lost_outcomes = {name for name in absent if trained.inputs.roles[name] == OUTCOME}
     steps = []
     for step in active:
-        steps.append(step.without(lost_outcomes) if step.step.changes_rows else step)
+        steps.append(step.lacking(lost_outcomes) if step.step.changes_rows else step)
         lost, lost_outcomes = step.carry(lost), step.carry(lost_outcomes)
     roles = trained.outputs.roles
     outputs = [n for n in wanted if n not in lost or roles[n] == PREDICTOR or n in insist]
@@ -96,7 +96,7 @@ def make_plan(
         if name in read or trained.inputs.roles[name] in (PREDICTOR, OUTCOME)
     }
     kinds.update(dict.fromkeys(kinds.keys() - dtypes.keys(), "other"))
-    return Plan(kinds, dtypes, work, outputs, pd.Index(list(kinds)), pd.Index(outputs))
+    return Plan(ByName.of(kinds), dtypes, work, outputs, pd.Index(outputs))
 
 
 def invert(trained: Trained, outcome: Name, values: Array) -> Array:

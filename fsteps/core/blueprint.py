@@ -1,19 +1,21 @@
 """A recipe's contents apart from its data: the roles, the task and the steps."""
 
 from dataclasses import dataclass, replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from fsteps.core.columns import Name
-from fsteps.core.formula import Formula
+from fsteps.core.formula import Formula, position_of
+from fsteps.core.names import ByName, Names, repeated
 from fsteps.core.pandas_io import check_labels, training_table
-from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
-from fsteps.core.selectors import Selector, resolve
+from fsteps.core.roles import OUTCOME, PREDICTOR
+from fsteps.core.schema import Schema
+from fsteps.core.selectors import Selector, as_selector
 from fsteps.core.step import Step, with_ids
 from fsteps.core.table import Table
-from fsteps.core.task import Task
+from fsteps.numerics.outcomes import Task
 from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
 
 
@@ -24,7 +26,7 @@ class Blueprint:
     task: Task | None = None
     role_changes: tuple[tuple[tuple[Any, ...], str], ...] = ()
     steps: tuple[Step, ...] = ()
-    layout: dict[Name, str | None] | None = None
+    layout: ByName[str | None] | None = None
     """Each column of the frame that the recipe was made with, if any, and its role."""
 
     def position(self, step: int | str) -> int:
@@ -59,18 +61,18 @@ class Blueprint:
 
     def fixed_to(self, frame: pd.DataFrame) -> "Blueprint":
         """Settle every column's role now, for whichever frame is later prepped."""
-        labels, unsettled = frame.columns.tolist(), replace(self, layout=None)
-        roles = (
-            unsettled.read(frame)[1].roles if self.role_changes else unsettled._roles(frame, labels)
-        )
-        return replace(
-            self, layout={**roles} if list(roles) == labels else dict.fromkeys(labels) | roles
-        )
+        unsettled = replace(self, layout=None)
+        layout = unsettled._roles(frame)
+        if self.role_changes:
+            layout = ByName(layout.names, unsettled.read(frame)[1].roles.of_each(list(layout)))
+        return replace(self, layout=layout)
 
     def outcome_names(self) -> list[Name]:
         """The outcomes, as far as they are known without data."""
         if self.layout is not None:
-            return [name for name, role in self.layout.items() if role == OUTCOME]
+            if self.task == "survival":
+                return list(self.survival_names(self.layout.names))
+            return self.layout.names.at(self.layout.where(OUTCOME))
         named = [
             term
             for columns, role in self.role_changes
@@ -83,52 +85,65 @@ class Blueprint:
             *named,
         ]
 
-    def _roles(self, frame: pd.DataFrame, labels: list[Name]) -> dict[Name, str]:
-        """The columns in use, and their roles before any that selectors assign."""
-        check_labels(frame, ())
-        if self.layout is None:
-            roles = (
-                Formula.parse(self.formula).roles(labels)
-                if self.formula
-                else dict.fromkeys(labels, PREDICTOR)
-            )
-            for columns, role in self.role_changes:  # Naming a column brings it into the recipe.
-                roles = dict.fromkeys(_names(columns), role) | roles
+    def survival_names(self, raw: Names) -> tuple[Name, ...]:
+        """The raw columns of the time and the event; none unless the task is survival."""
+        if self.task != "survival":
+            return ()
+        spelt = Formula.parse(self.formula).outcomes if self.formula else ()
+        return tuple(raw.labels[position_of(name, raw)] for name in spelt) or self.outcomes
+
+    def named_for(self, role: str) -> list[Name]:
+        """The columns that were given this role, whether or not a later frame has them."""
+        if self.layout is not None:
+            return self.layout.names.at(self.layout.where(role))
+        named = {name: given for columns, given in self.role_changes for name in _names(columns)}
+        return [name for name, given in named.items() if given == role]
+
+    def _roles(self, frame: pd.DataFrame) -> ByName[str | None]:
+        """Each column's role, before any that selectors assign; None if it is not in use."""
+        known = self.layout is not None and self.layout.names.index.equals(frame.columns)
+        names = self.layout.names if self.layout and known else Names.of(frame.columns)
+        if isinstance(frame.columns, pd.MultiIndex):
+            check_labels(frame)
+        if self.layout is not None:
+            roles = self.layout.array.copy() if known else self._from_layout(self.layout, names)
+        elif self.formula:
+            roles = Formula.parse(self.formula).roles(names)
         else:
-            roles = cast(dict[Name, str], self.layout.copy())
-            if None in roles.values():
-                roles = {name: role for name, role in roles.items() if role}
-            if labels != list(self.layout):
-                needed = {name for name, role in roles.items() if role in (PREDICTOR, OUTCOME)}
-                if absent := needed.difference(labels):
-                    missing = listing(name for name in roles if name in absent)
-                    raise FstepsError(
-                        f"The training data lacks {missing}, which the recipe was made with."
-                    )
+            roles = repeated(PREDICTOR, len(names))
+        for columns, role in self.role_changes if self.layout is None else ():
+            positions = names.locate(_names(columns))  # Naming a column brings it into the recipe.
+            roles[[j for j in positions if j >= 0 and not roles[j]]] = role
         for name in self.outcomes:
-            if name not in frame.columns:
-                raise FstepsError(
-                    f"The data has no outcome column {name!r}.{suggestion(name, labels)}"
-                )
+            if name not in names.position:
+                advice = suggestion(name, names.labels)
+                raise FstepsError(f"The data has no outcome column {name!r}.{advice}")
             if self.layout is None or name not in self.layout:
-                roles[name] = OUTCOME
-        check_labels(frame, roles)
-        return roles
+                roles[names.position[name]] = OUTCOME
+        if len(names.position) < len(names):
+            roles = roles[names.locate(names.labels)]
+            check_labels(frame, names.at(np.flatnonzero(roles)))
+        return ByName(names, roles)
+
+    @staticmethod
+    def _from_layout(layout: ByName[str | None], names: Names) -> Any:
+        needed = [name for name, role in layout.items() if role in (PREDICTOR, OUTCOME)]
+        if absent := [name for name in needed if name not in names.position]:
+            raise FstepsError(
+                f"The training data lacks {listing(absent)}, which the recipe was made with."
+            )
+        return layout.of_each(names.labels)
 
     def read(self, frame: pd.DataFrame) -> tuple[Table, Schema]:
         """The columns of a training frame that the recipe uses, and their roles."""
-        labels = frame.columns.tolist()
-        roles = self._roles(frame, labels)
-        if list(roles) != labels:
-            frame = frame.loc[:, [label in roles for label in labels]]
-            labels = frame.columns.tolist()
-            roles = {name: roles[name] for name in labels}
-        table = training_table(frame, labels)
+        roles: ByName[Any] = self._roles(frame)
+        if len(used := np.flatnonzero(roles.array)) < len(roles):
+            frame, roles = frame.take(used, axis=1), roles.only(used)
+        table = training_table(frame, roles.names)
         schema = Schema(table.kinds, roles)
         with blame("update_role"):
             for columns, role in self.role_changes if self.layout is None else ():
-                changed = dict.fromkeys(resolve(columns, schema), role)
-                schema = Schema(table.kinds, schema.roles | changed)
+                roles.array[as_selector(columns).positions(schema)] = role
         return table, schema
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from fsteps.runtime.arrays import Bools, Ints
+from fsteps.runtime.arrays import Array, Bools, Ints, Weights
 from fsteps.runtime.errors import listing, warn
 
 Name = Hashable
@@ -25,7 +26,7 @@ def in_name_order(names: Iterable[Any]) -> list[Any]:
         return sorted(names, key=lambda name: (str(name), type(name).__name__))
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Make 1, 1.0 and NumPy's 1 the same level."""
     if isinstance(value, np.generic):
         value = value.item()
@@ -50,7 +51,7 @@ class Levels:
 
     def find(self, value: Any) -> int | None:
         code = self.positions.get(value)
-        return self.positions.get(str(_plain(value))) if code is None else code
+        return self.positions.get(str(plain(value))) if code is None else code
 
     @cached_property
     def code_column(self) -> Ints:
@@ -82,21 +83,21 @@ class Nominal:
         if isinstance(column, pd.Categorical):
             codes, values = column.codes, column.categories.tolist()
             if levels is None:
-                levels = Levels(tuple(map(_plain, values)), bool(column.ordered))
+                levels = Levels(tuple(map(plain, values)), bool(column.ordered))
+                return cls(codes.astype(np.int32), levels)
         elif (
             levels is not None
             and len(column) == 1
             and isinstance(value := column[0], str)
             and value in levels.positions
         ):
-            return cls(
-                np.array([levels.positions[value]], dtype=np.int32), levels
-            )  # Serving one row at a time.
+            # Serving one row at a time.
+            return cls(np.array([levels.positions[value]], dtype=np.int32), levels)
         else:
             codes, found = pd.factorize(column)
             values = found.tolist()
             if levels is None:
-                levels = Levels(tuple(map(_plain, in_name_order(values))))
+                levels = Levels(tuple(map(plain, in_name_order(values))))
         return cls._matched(codes, values, levels)
 
     @classmethod
@@ -107,7 +108,7 @@ class Nominal:
             code = levels.find(value)
             if code is None:
                 code = len(levels) + len(unseen)
-                unseen.append(_plain(value))
+                unseen.append(plain(value))
             targets.append(code)
         return cls(_translated(codes, targets), levels, tuple(unseen))
 
@@ -117,9 +118,15 @@ class Nominal:
     def __getitem__(self, rows: Any) -> "Nominal":
         return Nominal(self.codes[rows], self.levels, self.unseen)
 
-    def counts(self) -> Ints:
-        """How many rows have each level."""
-        return np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1 : len(self.levels) + 1]
+    def counts(self, weights: Weights = None) -> Array:
+        """How many rows, or how much weight, each level has."""
+        return np.bincount(self.codes + 1, weights, len(self.levels) + 1)[1 : len(self.levels) + 1]
+
+    def observed(self) -> "Nominal":
+        """Coded by just the levels that occur, sorted, so that no declared order has any effect."""
+        column = self.with_unseen_as_levels()
+        values = tuple(in_name_order(list(compress(column.levels.values, column.counts()))))
+        return column if values == column.levels.values else column.recoded(Levels(values), -1)
 
     def filled(self, missing: Any) -> "Nominal":
         """Put the code or codes `missing` where there is no value."""

@@ -1,11 +1,13 @@
 """What kind of column a pandas dtype holds, and new columns made to match the trained ones."""
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fsteps.core.columns import Column, Kind, Levels, Name, Nominal
+from fsteps.core.columns import Column, Kind, Levels, Name, Nominal, plain
+from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError
 
 _BY_CODE: dict[str, Kind] = {
@@ -26,7 +28,10 @@ def kind_of_dtype(dtype: Any) -> Kind | None:
 
 
 def typed(column: Column) -> tuple[Column, Kind]:
-    """A column's kind. Numbers and dates held as Python objects become proper arrays."""
+    """A column's kind. Numbers and dates held as Python objects become proper arrays.
+
+    Numbers that a float would change, such as long codes, stay as they are.
+    """
     if kind := kind_of_dtype(column.dtype):
         return column, kind
     objects = np.asarray(column, dtype=object)
@@ -38,11 +43,21 @@ def typed(column: Column) -> tuple[Column, Kind]:
     if contents == "mixed" and all(map(pd.api.types.is_scalar, objects)):
         kind = "nominal"
     if kind == "numeric":
-        return objects.astype(np.float64), kind
+        floats = objects.astype(np.float64)
+        return (floats if _is_faithful(floats, objects, contents) else column), kind
     if kind == "datetime":
         zones = {getattr(value, "tzinfo", None) for value in objects} - {None}
         return pd.to_datetime(objects, utc=len(zones) > 1).array, kind
     return column, kind
+
+
+def _is_faithful(floats: Floats, objects: Array, contents: str) -> bool:
+    doubtful = np.isfinite(floats) if contents == "decimal" else np.abs(floats) >= 2**53
+    pairs = zip(floats[doubtful].tolist(), objects[doubtful], strict=True)
+    return all(
+        (Decimal(repr(near)) if isinstance(exact, Decimal) else near) == plain(exact)
+        for near, exact in pairs
+    )
 
 
 def conformed(name: Name, column: Column, kind: Kind, trained: Any) -> Column:
@@ -60,9 +75,10 @@ def conformed(name: Name, column: Column, kind: Kind, trained: Any) -> Column:
             isinstance(trained, pd.StringDtype) and pd.api.types.infer_dtype(column) == "string"
         )
         return pd.array(column, dtype=trained) if is_text else column
-    column, found = typed(np.asarray(column, dtype=object))
+    converted, found = typed(np.asarray(column, dtype=object))
     if found == kind:
-        return column
+        return column if kind == "numeric" and column.dtype == trained else converted
+    column = converted
     values = np.asarray(column, dtype=object)[~missing]
     as_numbers = pd.to_numeric(pd.Series(values).map(str), errors="coerce")
     example = values[np.argmax(pd.isna(as_numbers))]

@@ -1,7 +1,7 @@
 """The fitted half of the step contract: what a step learned, and which columns it touches."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 import pandas as pd
 
@@ -17,13 +17,25 @@ FITTED: dict[str, type["Fitted"]] = {}
 TidyColumns = Mapping[str, Any]
 
 
+class Declared(Protocol):
+    """What the engine knows of the step that a `Fitted` came from."""
+
+    @property
+    def id(self) -> str | None: ...
+    @property
+    def skip(self) -> bool: ...
+    @property
+    def changes_rows(self) -> bool: ...
+    def line(self, names: Sequence[Name]) -> str: ...
+
+
 class Fitted(Frozen):
     """What a step learned, as plain data, and a record of what it reads and writes.
 
     That record gives `required_columns`, `derived_from` and the guard against leaks.
     """
 
-    step: Any
+    step: Declared
     columns: list[Name]
 
     def __init_subclass__(cls) -> None:
@@ -69,7 +81,7 @@ class Fitted(Frozen):
         """A copy that does only the work that the `wanted` columns need."""
         return self
 
-    def without(self, absent: Set[Name]) -> Self:
+    def lacking(self, absent: Set[Name]) -> Self:
         """For a row step: a copy that does without these outcomes, which new data lacks."""
         return self
 
@@ -81,7 +93,7 @@ class Fitted(Frozen):
         raise FstepsError(f"it cannot be undone for {name!r}.")
 
     def describe(self) -> str:
-        return str(self.step.line(self.columns))
+        return self.step.line(self.columns)
 
     def tidy(self) -> TidyColumns:
         return {"terms": self.columns}

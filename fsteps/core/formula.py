@@ -1,15 +1,16 @@
 """Formulas such as "y ~ . - id". They assign roles and compute nothing."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
-from fsteps.core.columns import Name
-from fsteps.core.schema import OUTCOME, PREDICTOR
+from fsteps.core.names import Names, repeated
+from fsteps.core.roles import OUTCOME, PREDICTOR
+from fsteps.runtime.arrays import Array
 from fsteps.runtime.errors import FstepsError, suggestion
 
 _TOKEN = re.compile(r"`(?P<quoted>[^`]+)`|(?P<sign>[~+-])|(?P<bare>[^`~+-]+)|(?P<stray>`)")
+_NAME = r"\s*(?:`([^`]+)`|([^`,~]*[^`,~\s]))\s*"
+_SURVIVAL = re.compile(rf"\s*Surv\s*\({_NAME},{_NAME}\)\s*(?=~)")
 
 Term = tuple[str, str | None]
 """A sign and a name; the dot is None."""
@@ -19,13 +20,18 @@ Term = tuple[str, str | None]
 class Formula:
     outcomes: tuple[str, ...]
     terms: tuple[Term, ...]
+    is_survival: bool = False
+    """Whether the outcomes are a time and an event, in that order."""
 
     @classmethod
     def parse(cls, text: str) -> "Formula":
-        sides: list[list[Term]] = [[]]
+        survival = _SURVIVAL.match(text)
+        if not survival and re.match(r"\s*Surv\s*\(", text):
+            raise _malformed(text, 'a survival outcome is written "Surv(time, event) ~ ."')
+        sides: list[list[Term]] = [[("+", n) for n in survival.groups() if n] if survival else []]
         sign: str | None = "+"
         expecting_name = False
-        for token in _TOKEN.finditer(text):
+        for token in _TOKEN.finditer(text, survival.end() if survival else 0):
             word = token["quoted"] or token.group().strip()
             if token["stray"]:
                 raise _malformed(text, "a backtick is not closed")
@@ -47,32 +53,29 @@ class Formula:
         outcomes = tuple(name for sign, name in sides[0] if sign == "+" and name is not None)
         if len(outcomes) < len(sides[0]):
             raise _malformed(text, "the left side takes only names joined by +")
-        return cls(outcomes, tuple(sides[1]))
+        return cls(outcomes, tuple(sides[1]), bool(survival))
 
-    def roles(self, labels: Sequence[Name]) -> dict[Name, str]:
-        """The role of each column that the formula uses."""
-        outcomes = dict.fromkeys((_label(name, labels) for name in self.outcomes), OUTCOME)
-        predictors: dict[Name, str] = {}
+    def roles(self, names: Names) -> Array:
+        """The role of each column; None for one that the formula does not use."""
+        outcomes = [position_of(name, names) for name in self.outcomes]
+        roles = repeated(None, len(names))
         for sign, name in self.terms:
-            chosen = labels if name is None else [_label(name, labels)]
-            if sign == "-":
-                for label in chosen:
-                    predictors.pop(label, None)
-            elif name is not None and chosen[0] in outcomes:
+            chosen = slice(None) if name is None else position_of(name, names)
+            if sign == "+" and chosen in outcomes:
                 raise FstepsError(f"{name!r} is on both sides of the formula. Remove it from one.")
-            else:
-                predictors.update(zip(chosen, repeat(PREDICTOR)))
-        predictors.update(outcomes)
-        return predictors
+            roles[chosen] = PREDICTOR if sign == "+" else None
+        roles[outcomes] = OUTCOME
+        return roles
 
 
-def _label(name: str, labels: Sequence[Name]) -> Name:
-    if name in labels:
-        return name
-    for label in labels:
+def position_of(name: str, names: Names) -> int:
+    """Where the column stands that a formula spells so. Its label need not be text."""
+    if name in names.position:
+        return names.position[name]
+    for position, label in enumerate(labels := names.labels):
         if str(label) == name:
-            return label
-    if re.search(r"[(*:^/]", name):
+            return position
+    if re.search(r"[(*:^/=<>]", name):
         advice = " A formula computes nothing: use a step, such as step_log or step_interact."
     else:
         advice = (

@@ -1,21 +1,25 @@
 """Leaving pandas once and returning once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import groupby, islice
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api.internals import create_dataframe_from_blocks
 
+from fsteps.core.blocks import Loose
 from fsteps.core.columns import Column, Kind, Name, Nominal
 from fsteps.core.dtypes import conformed, kind_of_dtype, typed
-from fsteps.core.table import Table, stacked
+from fsteps.core.names import ByName, Names, repeated
+from fsteps.core.pandas_versions import frame_from_blocks
+from fsteps.core.table import Table
+from fsteps.numerics.blocks import Block, Dense, Store, as_run
+from fsteps.numerics.sampling import Sampling
+from fsteps.runtime.arrays import Bools, Ints
 from fsteps.runtime.errors import FstepsError, listing
 
 # Fetching a column from pandas costs as much as copying this many of its rows.
-ROWS_PER_FETCH = 30_000
+_ROWS_PER_FETCH = 30_000
 # Up to here, it is quickest to take all cells as Python objects in one call.
 _FEW_CELLS = 1000
 _FLOAT, _BOOL = np.dtype(np.float64), np.dtype(bool)
@@ -34,87 +38,113 @@ def check_labels(frame: pd.DataFrame, used: Iterable[Name] | None = None) -> Non
             raise FstepsError(f"More than one column is called {listing(repeated)}. Rename them.")
 
 
-def _by_dtype(frame: pd.DataFrame) -> Iterator[tuple[Any, list[int], Iterable[Column]]]:
-    """The frame's columns as arrays, in groups of one dtype, with their positions."""
-    dtypes = frame.dtypes.tolist()
-    positions: dict[int, list[int]] = defaultdict(list)
-    start = 0
-    for key, run in groupby(map(id, dtypes)):
-        stop = start + len(list(run))
-        positions[key] += range(start, stop)
-        start = stop
-    singly = []
+def _by_dtype(frame: pd.DataFrame) -> list[tuple[Any, Ints]]:
+    """Each dtype object of the frame, and the positions of the columns that have it."""
+    dtypes = frame.dtypes.to_numpy()
+    identities = np.fromiter(map(id, dtypes), np.uint64, len(dtypes))
+    order = np.argsort(identities, kind="stable")
+    starts = np.flatnonzero(np.diff(identities[order], prepend=np.uint64(0))).tolist()
+    ends = [*starts[1:], len(order)]
+    return [(dtypes[order[a]], order[a:b]) for a, b in zip(starts, ends, strict=False)]
+
+
+def _read(frame: pd.DataFrame, numeric: Bools, settle: Callable[[int, Column], Column]) -> Store:
+    """Take `numeric` columns that hold plain numbers as they are, and the others through `settle`."""
+    pieces: list[tuple[Block, Any]] = []
+    loose: dict[int, Column] = {}
+    singly: list[int] = []
     cells = frame.to_numpy(object).T if frame.size <= _FEW_CELLS else None
-    for members in positions.values():
-        dtype, span = dtypes[members[0]], slice(members[0], members[-1] + 1)
-        is_one_run = span.stop - span.start == len(members)
-        if cells is not None and isinstance(dtype, np.dtype) and dtype.kind in "iufbO":
-            yield dtype, members, cells[members].astype(dtype)
-        elif isinstance(dtype, np.dtype) and len(members) > 8 and len(frame) < ROWS_PER_FETCH:
-            yield dtype, members, frame.iloc[:, span if is_one_run else members].to_numpy().T
+    for dtype, members in _by_dtype(frame):
+        code = dtype.kind if isinstance(dtype, np.dtype) else "extension"
+        if code in "iufbO" and cells is not None:
+            values = cells[members].astype(dtype)
+        elif code in "iufbO" and len(members) > 8 and len(frame) < _ROWS_PER_FETCH:
+            values = frame.iloc[:, as_run(members)].to_numpy().T
         else:
-            singly.append((dtype, members))
-    wanted = [position for _, members in singly for position in members]
-    if len(wanted) > len(dtypes) / 4:  # Going through all columns beats looking up this many.
-        series = map([column for _, column in frame.items()].__getitem__, wanted)
+            singly += members.tolist()
+            continue
+        if code in "iuf" and numeric[members].all():
+            pieces.append((Dense(values), members))
+        else:
+            loose.update(zip(members.tolist(), values, strict=True))
+    loose.update(zip(singly, _fetched(frame, singly), strict=True))
+    if loose:
+        pieces.append((Loose([settle(*each) for each in loose.items()]), list(loose)))
+    return Store.placed(pieces, len(frame))
+
+
+def _fetched(frame: pd.DataFrame, positions: list[int]) -> list[Column]:
+    if len(positions) > frame.shape[1] / 4:  # Going through all columns beats looking up this many.
+        series = list(map([column for _, column in frame.items()].__getitem__, positions))
     else:
-        series = map(frame.__getitem__, frame.columns.take(wanted).tolist() if wanted else [])
-    for dtype, members in singly:
-        taken = islice(series, len(members))
-        yield (
-            dtype,
-            members,
-            [each.to_numpy() if isinstance(dtype, np.dtype) else each.array for each in taken],
-        )
+        series = [frame[label] for label in (frame.columns.take(positions) if positions else ())]
+    return [s.to_numpy() if isinstance(s.dtype, np.dtype) else s.array for s in series]
 
 
-def training_table(frame: pd.DataFrame, labels: list[Name]) -> Table:
-    frame = frame.copy(deep=False)
-    arrays = np.empty(len(labels), dtype=object)
-    kinds: dict[Name, Kind] = dict.fromkeys(labels, "numeric")
-    for dtype, positions, group in _by_dtype(frame):
-        if kind_of_dtype(dtype) == "numeric":
-            arrays[positions] = np.fromiter(group, object, len(positions))
-        else:
-            for position, array in zip(positions, group, strict=True):
-                arrays[position], kinds[labels[position]] = typed(array)
-    columns = dict(zip(labels, arrays.tolist(), strict=True))
-    return Table(columns, kinds, frame.index, training=True, owner=frame)
+def training_table(frame: pd.DataFrame, names: Names) -> Table:
+    frame, kinds = frame.copy(deep=False), repeated("numeric", len(names))
+
+    def settle(position: int, column: Column) -> Column:
+        column, kinds[position] = typed(column)
+        return column
+
+    store = _read(frame, np.ones(len(names), dtype=bool), settle)
+    sampling = Sampling(len(frame))
+    return Table(store, ByName(names, kinds), frame.index, sampling, training=True, owner=frame)
 
 
-def new_table(frame: pd.DataFrame, kinds: Mapping[Name, Kind], dtypes: Mapping[Name, Any]) -> Table:
+def new_table(frame: pd.DataFrame, kinds: ByName[Kind], dtypes: Mapping[Name, Any]) -> Table:
     """Read a frame that has just the columns of `kinds`. Those in `dtypes` must match training."""
-    columns, labels = {}, list(kinds)
-    for dtype, positions, group in _by_dtype(frame):
-        declared = kind_of_dtype(dtype)
-        for name, array in zip(map(labels.__getitem__, positions), group, strict=True):
-            if not (declared == kinds[name] == "numeric") and name in dtypes:
-                array = conformed(name, array, kinds[name], dtypes[name])
-            columns[name] = array
-    return Table(columns, dict(kinds), frame.index)
+
+    def settle(position: int, column: Column) -> Column:
+        name, kind = kinds.names.labels[position], kinds.array[position]
+        if name not in dtypes or kind_of_dtype(column.dtype) == kind == "numeric":
+            return column
+        return conformed(name, column, kind, dtypes[name])
+
+    store = _read(frame, kinds.array == "numeric", settle)
+    return Table(store, kinds, frame.index, Sampling(len(frame)))
+
+
+def unusual_dtypes(table: Table) -> dict[Name, Any]:
+    """The dtype of each column of a table fresh from pandas, unless that is float64."""
+    dtypes: dict[Name, Any] = {}
+    for block, slots, places in table.store.by_block():
+        if not isinstance(block, Dense):
+            found = [block.column(slot).dtype for slot in slots.tolist()]
+            dtypes.update(zip(table.names.at(places), found, strict=True))
+        elif block.values.dtype != _FLOAT:
+            dtypes.update(dict.fromkeys(table.names.at(places), block.values.dtype))
+    return {name: dtype for name, dtype in dtypes.items() if dtype is not _FLOAT}
 
 
 def to_frame(table: Table, names: Sequence[Name], labels: pd.Index | None = None) -> pd.DataFrame:
     """Copy columns into a frame, with one block for each NumPy dtype."""
-    floats: list[int] = []
-    others: dict[Any, list[int]] = defaultdict(list)
+    positions = table.positions(names)
+    is_numeric = table.kinds.array[positions] == "numeric"
+    is_float = np.zeros(len(names), dtype=bool)
+    others: dict[Any, dict[int, Column]] = defaultdict(dict)
     blocks = []
-    columns = [table.columns[name] for name in names]
-    for position, column in enumerate(columns):
-        if not isinstance(column, np.ndarray):
-            blocks.append((_extension_block(column, names[position]), np.array([position])))
-        elif column.dtype == _FLOAT or (
-            table.kinds[names[position]] == "numeric" and column.dtype == _BOOL
-        ):
-            floats.append(position)
-        else:
-            others[column.dtype].append(position)
-    if floats:
-        blocks.append((stacked([columns[i] for i in floats], len(table)), np.array(floats)))
-    for positions in others.values():
-        blocks.append((np.stack([columns[i] for i in positions]), np.array(positions)))
+    for block, slots, places in table.store.by_block(positions):
+        if type(block) is Dense:
+            if block.values.dtype in (_FLOAT, _BOOL):
+                is_float[places] = True
+            else:
+                blocks.append((block.values[slots], places))
+            continue
+        for slot, place in zip(slots.tolist(), places.tolist(), strict=True):
+            if not isinstance(column := block.column(slot), np.ndarray):
+                blocks.append((_extension_block(column, names[place]), np.array([place])))
+            elif column.dtype == _FLOAT or (column.dtype == _BOOL and is_numeric[place]):
+                is_float[place] = True
+            else:
+                others[column.dtype][place] = column
+    if (floats := np.flatnonzero(is_float)).size:
+        blocks.append((table.store.floats(positions[floats]).T, floats))
+    for columns in others.values():
+        blocks.append((np.stack(list(columns.values())), np.array(list(columns))))
     labels = pd.Index(names) if labels is None else labels
-    return create_dataframe_from_blocks(blocks, table.index.view(), labels.view())
+    return frame_from_blocks(blocks, table.index.view(), labels.view())
 
 
 def _extension_block(column: Column, name: Name) -> Any:

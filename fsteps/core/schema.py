@@ -1,31 +1,52 @@
 """What selectors see of a table: each column's kind, role and descent."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress, repeat
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from fsteps.core.columns import Kind, Name
 from fsteps.core.fitted import Fitted
+from fsteps.core.names import ByName, Names
+from fsteps.core.roles import CASE_WEIGHTS, GROUP, PREDICTOR
+from fsteps.runtime.arrays import Ints
 from fsteps.runtime.errors import FstepsError, suggestion
-
-PREDICTOR, OUTCOME = "predictor", "outcome"
 
 
 @dataclass(frozen=True, eq=False)
 class Schema:
-    kinds: dict[Name, Kind]
-    roles: dict[Name, str]
+    kinds: ByName[Kind]
+    roles: ByName[str]
     history: tuple[Fitted, ...] = ()
+    reserved: tuple[str, ...] = (GROUP, CASE_WEIGHTS)
+    """The roles that selectors by type pass over."""
+
+    @classmethod
+    def of(cls, kinds: Mapping[Name, Kind], roles: Mapping[Name, str]) -> "Schema":
+        ordered = ByName.of(kinds)
+        return cls(ordered, ByName(ordered.names, np.array([roles[n] for n in kinds], object)))
+
+    @property
+    def names(self) -> Names:
+        return self.kinds.names
 
     def with_role(self, role: str) -> list[Name]:
-        if role not in self._by_role:
-            self._by_role[role] = list(compress(self.roles, map(role.__eq__, self.roles.values())))
-        return self._by_role[role].copy()
+        return self.names.at(self.roles.where(role))
 
-    @cached_property
-    def _by_role(self) -> dict[str, list[Name]]:
-        return {}
+    def of_kind(self, kind: Kind, role: str | None = None) -> Ints:
+        """The positions of the columns of a kind, in one role or in any that is not reserved."""
+        chosen, roles = self.kinds.array == kind, self.roles.array
+        if role:
+            return np.flatnonzero(chosen & (roles == role))
+        for reserved in self.reserved:
+            chosen &= roles != reserved
+        return np.flatnonzero(chosen)
+
+    def current_name(self, raw: Name) -> Name:
+        """What a raw column is called after any renaming."""
+        for step in self.history:
+            raw = step.renames.get(raw, raw)
+        return raw
 
     def removed_by(self, name: Name) -> Fitted | None:
         """The step that took `name` out of the table, if one did."""
@@ -51,10 +72,10 @@ class Schema:
             found = step.carry(found) | sources.intersection(step.writes)
         return found
 
-    def after(self, step: Fitted, kinds: dict[Name, Kind]) -> "Schema":
+    def after(self, step: Fitted, kinds: ByName[Kind]) -> "Schema":
         roles = self.roles
-        if step.removes or len(kinds) != len(roles):
-            roles = dict(zip(kinds, map(roles.get, kinds, repeat(PREDICTOR)), strict=True))
-        if step.renames:
-            roles = roles | {new: self.roles[old] for old, new in step.renames.items()}
-        return Schema(kinds, roles, (*self.history, step))
+        if kinds.names is not self.names:
+            roles = ByName(kinds.names, roles.of_each(kinds.names.labels, PREDICTOR))
+            for old, new in step.renames.items():
+                roles.array[kinds.names.position[new]] = self.roles[old]
+        return replace(self, kinds=kinds, roles=roles, history=(*self.history, step))

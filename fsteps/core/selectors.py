@@ -3,12 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
-from fsteps.core.columns import Name
-from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
+from fsteps.core.columns import Kind, Name
+from fsteps.core.roles import OUTCOME, PREDICTOR
+from fsteps.core.schema import Schema
+from fsteps.runtime.arrays import Ints
 from fsteps.runtime.errors import FstepsError
 
 __all__ = [
@@ -54,9 +57,12 @@ class Selector:
     def __invert__(self) -> "Selector":
         return Selector("~", (self,))
 
-    def resolve(self, schema: Schema) -> list[Name]:
-        """The chosen names: in the order written if named one by one, else in the table's."""
+    def positions(self, schema: Schema) -> Ints:
+        """The chosen columns: in the order written if named one by one, else in the table's."""
         return _RULES[self.rule](schema, *self.arguments)
+
+    def resolve(self, schema: Schema) -> list[Name]:
+        return schema.names.at(self.positions(schema))
 
 
 Columns = str | int | Selector | Iterable[Any]
@@ -93,51 +99,60 @@ def resolve(columns: Any, schema: Schema) -> list[Name]:
     return as_selector(columns).resolve(schema)
 
 
-def _names(schema: Schema, *terms: Any) -> list[Name]:
-    chosen: dict[Name, None] = {}
+def _names(schema: Schema, *terms: Any) -> Ints:
+    chosen: list[int] = []
     for term in terms:
         if isinstance(term, Selector):
-            chosen.update(dict.fromkeys(term.resolve(schema)))
+            chosen += term.positions(schema).tolist()
         else:
             schema.require(term)
-            chosen[term] = None
-    return list(chosen)
+            chosen.append(schema.names.position[term])
+    return np.array(list(dict.fromkeys(chosen)), dtype=int)
 
 
-def _keep(names: Iterable[Name], among: Iterable[Name], wanted: bool = True) -> list[Name]:
-    members = set(among)
-    return [name for name in names if (name in members) == wanted]
+def _keep(positions: Ints, among: Ints, wanted: bool = True) -> Ints:
+    return positions[np.isin(positions, among, invert=not wanted, kind="table")]
 
 
-def _of_kind(kind: str, role: str | None = None) -> Callable[[Schema], list[Name]]:
-    def choose(schema: Schema) -> list[Name]:
-        kinds = schema.kinds
-        return [name for name in (schema.with_role(role) if role else kinds) if kinds[name] == kind]
+def _everything(schema: Schema) -> Ints:
+    return np.arange(len(schema.names))
+
+
+def _of_kind(kind: Kind, role: str | None = None) -> Callable[[Schema], Ints]:
+    return lambda schema: schema.of_kind(kind, role)
+
+
+def _by_text(test: Callable[[str, str], object]) -> Callable[..., Ints]:
+    def choose(schema: Schema, *texts: str) -> Ints:
+        names = list(map(str, schema.kinds))
+        found = [list(map(bool, map(test, names, repeat(text)))) for text in texts]
+        return np.flatnonzero(np.any(found, axis=0))
 
     return choose
 
 
-def _by_text(test: Callable[[str, str], object]) -> Callable[..., list[Name]]:
-    return lambda schema, *texts: [n for n in schema.kinds if any(test(str(n), t) for t in texts)]
+def _any_of(schema: Schema, *names: Name) -> Ints:
+    positions = schema.names.locate(list(dict.fromkeys(names)))
+    return positions[positions >= 0]
 
 
-def _derived_from(schema: Schema, *sources: Name) -> list[Name]:
+def _derived_from(schema: Schema, *sources: Name) -> Ints:
     for name in sources:
         if not schema.removed_by(name):
             schema.require(name)
-    return _keep(schema.kinds, schema.derived_from(sources))
+    return np.sort(_any_of(schema, *schema.derived_from(sources)))
 
 
-_RULES: dict[str, Callable[..., list[Name]]] = {
+_RULES: dict[str, Callable[..., Ints]] = {
     "names": _names,
     "|": _names,
-    "&": lambda schema, left, right: _keep(left.resolve(schema), right.resolve(schema)),
-    "-": lambda schema, left, right: _keep(left.resolve(schema), right.resolve(schema), False),
-    "~": lambda schema, inner: _keep(schema.kinds, inner.resolve(schema), False),
-    "everything": lambda schema: list(schema.kinds),
-    "has_role": Schema.with_role,
-    "all_predictors": lambda schema: schema.with_role(PREDICTOR),
-    "all_outcomes": lambda schema: schema.with_role(OUTCOME),
+    "&": lambda schema, left, right: _keep(left.positions(schema), right.positions(schema)),
+    "-": lambda schema, left, right: _keep(left.positions(schema), right.positions(schema), False),
+    "~": lambda schema, inner: _keep(_everything(schema), inner.positions(schema), False),
+    "everything": _everything,
+    "has_role": lambda schema, role: schema.roles.where(role),
+    "all_predictors": lambda schema: schema.roles.where(PREDICTOR),
+    "all_outcomes": lambda schema: schema.roles.where(OUTCOME),
     "all_numeric": _of_kind("numeric"),
     "all_nominal": _of_kind("nominal"),
     "all_datetime": _of_kind("datetime"),
@@ -148,7 +163,7 @@ _RULES: dict[str, Callable[..., list[Name]]] = {
     "ends_with": _by_text(str.endswith),
     "contains": _by_text(str.__contains__),
     "matches": _by_text(lambda name, pattern: re.search(pattern, name)),
-    "any_of": lambda schema, *names: _keep(dict.fromkeys(names), schema.kinds),
+    "any_of": _any_of,
     "derived_from": _derived_from,
 }
 
@@ -181,17 +196,17 @@ def all_outcomes() -> Selector:
 
 
 def all_numeric() -> Selector:
-    """Numeric columns of any role, a numeric outcome included."""
+    """Numeric columns, a numeric outcome included, but not the groups or the case weights."""
     return Selector("all_numeric")
 
 
 def all_nominal() -> Selector:
-    """Text, categorical and boolean columns of any role."""
+    """Text, categorical and boolean columns, but not the groups."""
     return Selector("all_nominal")
 
 
 def all_datetime() -> Selector:
-    """Date and time columns of any role."""
+    """Date and time columns, but not the groups."""
     return Selector("all_datetime")
 
 

@@ -1,5 +1,6 @@
 """The step contract: a `Step` is a declaration of settings, and prep turns it into a `Fitted`."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import MISSING, dataclass, fields, replace
 from functools import cache
@@ -11,10 +12,12 @@ from fsteps.core.arguments import ColumnChoice, Label, checked
 from fsteps.core.columns import Kind, Name
 from fsteps.core.declaring import Frozen, register
 from fsteps.core.fitted import Fitted, TidyColumns
-from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
+from fsteps.core.roles import OUTCOME, PREDICTOR
+from fsteps.core.schema import Schema
 from fsteps.core.selectors import any_of, flatten, resolve
 from fsteps.core.table import Table
-from fsteps.core.task import Task
+from fsteps.numerics.outcomes import Task
+from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
 
 STEPS: dict[str, type["Step"]] = {}
@@ -22,6 +25,7 @@ STEPS: dict[str, type["Step"]] = {}
 
 _NAMES_SHOWN = 4
 AnyStep = TypeVar("AnyStep", bound="Step")
+WeightUse = Literal["used", "needless", "refused"]
 
 
 @dataclass(frozen=True)
@@ -30,12 +34,29 @@ class Context:
 
     schema: Schema
     task: Task | None
+    survival: tuple[Name, ...] = ()
+    """The columns of the time and the event, if the task is survival."""
     previous: Fitted | None = None
     """This step's last fit on the same table, when it is being revised."""
+
+    def outcomes(self, named: Label | None) -> tuple[Name, ...]:
+        """The columns of the outcome that a step is to learn from: two for survival, or else one."""
+        if not self.survival or (named is not None and named not in self.survival[:1]):
+            return (self.outcome(named),)
+        if named is not None:
+            raise FstepsError(
+                f"outcome={named!r} is a censored time, which misleads without its event. "
+                "Leave outcome= out."
+            )
+        for name in self.survival:
+            self.schema.require(name)
+        return self.survival
 
     def outcome(self, named: Label | None) -> Name:
         """The outcome that a step names, or else the recipe's only one."""
         outcomes = self.schema.with_role(OUTCOME)
+        if self.survival and named in (None, self.survival[0]):
+            raise FstepsError("it cannot learn from a survival outcome.")
         if named is not None:
             self.schema.require(named)
             if self.schema.roles[named] == PREDICTOR:
@@ -71,13 +92,24 @@ class Step(Frozen):
     changes_rows: ClassVar[bool] = False
     # Whether to keep the table that the step received, so that revising it is quick.
     often_revised: ClassVar[bool] = False
+    # Whether it learns by the case weights, would learn the same under any, or should and cannot.
+    case_weights: ClassVar[WeightUse] = "refused"
+    # False for a step that tests or cross-validates, to which a copy of a row is no evidence.
+    learns_from_copies: ClassVar[bool] = True
 
     columns: ColumnChoice = ()
     skip: bool = False
     id: str | None = None
 
-    def __init_subclass__(cls, name: str | None = None, title: str | None = None) -> None:
+    def __init_subclass__(
+        cls,
+        name: str | None = None,
+        title: str | None = None,
+        case_weights: WeightUse | None = None,
+    ) -> None:
         super().__init_subclass__()
+        if case_weights:
+            cls.case_weights = case_weights
         if name:
             cls.name, cls.title = name, title or name
             register(STEPS, name, cls)
@@ -93,9 +125,7 @@ class Step(Frozen):
             for argument, annotation in _annotations(self).items():
                 value = checked(argument, getattr(self, argument), annotation)
                 object.__setattr__(self, argument, value)
-            if (
-                columns_given and not self.columns
-            ):  # An empty list chooses nothing, not the default.
+            if columns_given and not self.columns:  # An empty list is not the default.
                 object.__setattr__(self, "columns", (any_of(),))
             if self.takes_columns == "none" and self.columns:
                 raise FstepsError(
@@ -124,8 +154,24 @@ class Step(Frozen):
         return resolve(self.columns, schema)
 
     def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
-        """Learn from the training table."""
+        """Learn from the training table, which has no rows of weight 0."""
         raise NotImplementedError
+
+    def learns_from(self, columns: list[Name], context: Context) -> list[Name]:
+        """The columns that `prep` may look at. What bake needs is up to `Fitted.reads`."""
+        return list(context.schema.kinds)
+
+    def training_output(self, fitted: Fitted, table: Table, context: Context) -> Table:
+        """The training rows after the step, for one that treats them otherwise than new rows."""
+        return fitted.bake(table)
+
+    def check_sampling(self, sampling: Sampling) -> None:
+        """Refuse rows whose weights the step should heed, and cannot."""
+        if sampling.weights is not None and self.case_weights == "refused":
+            raise FstepsError(
+                f"step_{self.name} cannot use case weights, and would be wrong without them. "
+                "Choose another step, or give the weights another role."
+            )
 
     def placed_after(self, earlier: Sequence["Step"]) -> Self:
         """The step as it will run, for the rare one that depends on those before it."""
@@ -134,9 +180,17 @@ class Step(Frozen):
     def settings(self) -> dict[str, Any]:
         return {argument: getattr(self, argument) for argument in _annotations(self)}
 
+    def parts(self) -> Mapping[str, Mapping[str, Any]]:
+        """The parameters of the steps or models inside this one, by the name of each."""
+        return {}
+
+    def with_parts(self, changes: Mapping[str, dict[str, Any]]) -> Self:
+        """The step with some of those changed."""
+        raise NotImplementedError
+
     def parameters(self) -> dict[str, Any]:
         """What `updated` can change, with the present values."""
-        return self.settings()
+        return self.settings() | joined_parameters(self.parts())
 
     def updated(self, **changes: Any) -> Self:
         known = self.parameters()
@@ -144,13 +198,9 @@ class Step(Frozen):
             if argument not in known:
                 advice = suggestion(argument, known) or f" It takes {listing(known, None)}."
                 raise FstepsError(f"Step {self.id!r} has no argument {argument!r}.{advice}")
-        nested = {name: changes.pop(name) for name in list(changes) if "__" in name}
-        step = replace(self, **changes)
-        return replace(step, **step.nested_changes(nested)) if nested else step
-
-    def nested_changes(self, changes: dict[str, Any]) -> dict[str, Any]:
-        """New arguments that carry out changes named `<part>__<argument>`."""
-        raise NotImplementedError
+        own, nested = split_parameters(changes)
+        step = replace(self, **own)
+        return step.with_parts(nested) if nested else step
 
     def terms(self) -> list[str]:
         return [term if isinstance(term, str) else repr(term) for term in flatten(self.columns)]
@@ -182,6 +232,25 @@ class Step(Frozen):
             ):
                 shown.append(f"{spec.name}={value!r}")
         return f"step_{self.name}({', '.join(shown)})"
+
+
+def joined_parameters(parts: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
+    """Parameters named `<part>__<argument>`, as scikit-learn names them."""
+    return {f"{part}__{name}": v for part, own in parts.items() for name, v in own.items()}
+
+
+def split_parameters(
+    parameters: Mapping[str, Any],
+) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """The plain parameters, and those named `<part>__<argument>`, by part."""
+    own, nested = {}, defaultdict[str, dict[str, Any]](dict)
+    for name, value in parameters.items():
+        part, is_nested, argument = name.partition("__")
+        if is_nested:
+            nested[part][argument] = value
+        else:
+            own[name] = value
+    return own, dict(nested)
 
 
 def _annotations(step: Step) -> dict[str, Any]:

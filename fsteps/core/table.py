@@ -1,15 +1,19 @@
-"""The working table: named arrays, passed from step to step without pandas."""
+"""The working table: blocks of named columns, passed from step to step without pandas."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import compress, filterfalse, repeat
+from itertools import compress
 from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
+from fsteps.core.blocks import Coded, Loose
 from fsteps.core.columns import Column, Kind, Levels, Name, Nominal
-from fsteps.runtime.arrays import Floats, Ints
+from fsteps.core.names import ByName, Names, repeated
+from fsteps.numerics.blocks import Block, Store
+from fsteps.numerics.sampling import Sampling
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights
 from fsteps.runtime.errors import FstepsError, listing, warn
 from fsteps.runtime.workers import Workers
 
@@ -19,14 +23,15 @@ _ALL_CORES = Workers(n_jobs=-1)
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Columns by name. No array is ever changed in place, so tables share them freely.
+    """Columns by name. No block is ever changed in place, so tables share them freely.
 
     A numeric column may be held as booleans, an eighth of the size; it leaves as float64.
     """
 
-    columns: dict[Name, Column]
-    kinds: dict[Name, Kind]
+    store: Store
+    kinds: ByName[Kind]
     index: pd.Index
+    sampling: Sampling
     training: bool = False
     workers: Workers = _ALL_CORES
     # pandas copies on the caller's next write only while a frame that shares the data is alive.
@@ -34,75 +39,136 @@ class Table:
     _coded: dict[Name, Nominal] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
-        return len(self.index)
+        return self.store.n_rows
+
+    @property
+    def names(self) -> Names:
+        return self.kinds.names
+
+    @property
+    def columns(self) -> Mapping[Name, Column]:
+        """Each column as it is stored."""
+        return _Columns(self)
+
+    @property
+    def weights(self) -> Weights:
+        return self.sampling.weights
+
+    def positions(self, names: Sequence[Name]) -> Ints:
+        positions = self.names.locate(names)
+        if positions.min(initial=0) < 0:
+            raise KeyError(names[int(positions.argmin())])
+        return positions
 
     def numeric(self, names: Sequence[Name]) -> Floats:
         """A new float64 matrix with a column per name, each contiguous. Missing is NaN."""
-        matrix = stacked(list(map(self.columns.__getitem__, names)), len(self)).T
+        return self._finite(self.positions(names))
+
+    def _finite(self, positions: Ints, out: Floats | None = None) -> Floats:
+        matrix = self.store.floats(positions, out)
         if np.isinf(matrix).any():
-            infinite = compress(names, np.ravel(np.isinf(matrix).any(axis=0)))
-            raise FstepsError(
-                f"there are infinite values in {listing(infinite)}. Replace them with missing "
-                "values first, as in data.replace([np.inf, -np.inf], np.nan)."
-            )
+            raise infinite_values(self.names.at(positions[np.isinf(matrix).any(axis=0)]))
         return matrix
 
     def each_block(
-        self, names: Sequence[Name], function: Callable[[slice, Floats], Result]
+        self,
+        names: Sequence[Name],
+        function: Callable[[slice, Floats], Result],
+        out: Floats | None = None,
     ) -> list[Result]:
-        """Run `function` on pieces of `numeric(names)` that fit the processor's cache, in threads."""
-        return self.workers.over_columns(
-            lambda span: function(span, self.numeric(names[span])), len(self), len(names)
-        )
+        """Run `function` on pieces of `numeric(names)` that fit the processor's cache, in threads.
+
+        The pieces are read into `out`, if it is given.
+        """
+        positions = self.positions(names)
+
+        def run(span: slice) -> Result:
+            room = None if out is None else out[:, span]
+            return function(span, self._finite(positions[span], room))
+
+        return self.workers.over_columns(run, len(self), len(names))
+
+    def missing(self, names: Sequence[Name]) -> Bools:
+        """A column per name, of any kind, that is true where a value is missing."""
+        return self.store.missing(self.positions(names))
 
     def nominal(self, name: Name, levels: Levels | None = None) -> Nominal:
-        column = self.columns[name]
+        column = self.store.column(self.names.position[name])
         if not self.training or isinstance(column, Nominal):
             return Nominal.of(column, levels)
-        if (
-            name not in self._coded
-        ):  # A step reads each training column twice: to learn and to bake.
+        # A step reads each training column twice: to learn and to bake.
+        if name not in self._coded:
             self._coded[name] = Nominal.of(column)
         return Nominal.of(self._coded[name], levels)
 
     def read(self, name: Name) -> Column:
         """One column in its working form: floats, a `Nominal`, or a datetime array."""
-        if self.kinds[name] == "numeric":
+        kind = self.kinds[name]
+        if kind == "numeric":
             return self.numeric([name])[:, 0]
-        return self.nominal(name) if self.kinds[name] == "nominal" else self.columns[name]
+        return self.nominal(name) if kind == "nominal" else self.columns[name]
 
     def coded(self, names: Sequence[Name], levels: Mapping[Name, Levels]) -> Floats:
         """Like `numeric`, with the columns in `levels` given as their codes."""
-        codes = {}
-        for name in filter(levels.__contains__, names if levels else ()):
-            found = self.nominal(name, levels[name]).codes
-            codes[name] = np.where(found < 0, np.nan, found)
-        return (self.with_columns(codes, "numeric") if codes else self).numeric(names)
+        nominal = list(filter(levels.__contains__, names if levels else ()))
+        if not nominal:
+            return self.numeric(names)
+        codes = Coded.of([self.nominal(name, levels[name]) for name in nominal])
+        return self.with_block(nominal, codes, "nominal").numeric(names)
 
     def split(self, names: Sequence[Name]) -> tuple[list[Name], list[Name]]:
         """The numeric names, and the others."""
-        kinds = list(map(self.kinds.__getitem__, names))
-        if kinds.count("numeric") == len(kinds):
+        is_numeric = self.kinds.array[self.positions(names)] == "numeric"
+        if is_numeric.all():
             return list(names), []
-        is_numeric = np.array(kinds) == "numeric"
         return list(compress(names, is_numeric)), list(compress(names, ~is_numeric))
 
+    def with_block(self, names: Sequence[Name], block: Block, kinds: Kind | Array) -> "Table":
+        """Replace columns where they stand, and append the rest."""
+        if not names:
+            return self
+        positions, all_names, all_kinds = self.names.locate(names), self.names, self.kinds.array
+        new = positions < 0
+        if count := int(new.sum()):
+            positions = np.where(new, len(all_names) + np.cumsum(new) - 1, positions)
+            all_names = Names([*all_names.labels, *compress(names, new.tolist())])
+        all_kinds = np.concatenate([all_kinds, repeated(None, count)])
+        all_kinds[positions] = repeated(kinds, 1) if isinstance(kinds, str) else kinds
+        store = self.store.with_block(block, positions)
+        return replace(self, store=store, kinds=ByName(all_names, all_kinds))
+
     def with_columns(self, new: Mapping[Name, Column], kind: Kind | None = None) -> "Table":
-        """Replace columns where they stand, and append the rest. `kind` saves looking at each."""
-        kinds = self.kinds.copy()
-        kinds.update(zip(new, repeat(kind) if kind else map(_kind_of, new.values()), strict=False))
-        return replace(self, columns={**self.columns, **new}, kinds=kinds)
+        """Like `with_block`, for separate arrays. `kind` saves looking at each."""
+        columns = list(new.values())
+        kinds = kind or np.fromiter(map(_kind_of, columns), object, len(columns))
+        return self.with_block(list(new), Loose(columns), kinds)
+
+    def only(self, names: Sequence[Name]) -> "Table":
+        return self._at(self.positions(names))
 
     def without(self, names: Collection[Name]) -> "Table":
         if not names:
             return self
-        kept = list(filterfalse(set(names).__contains__, self.columns))
-        columns, kinds = ({name: old[name] for name in kept} for old in (self.columns, self.kinds))
-        return replace(self, columns=columns, kinds=kinds)
+        kept = np.ones(len(self.kinds) + 1, dtype=bool)  # The last place is for absent names.
+        kept[self.names.locate(list(names))] = False
+        return self._at(np.flatnonzero(kept[:-1]))
+
+    def _at(self, positions: Ints) -> "Table":
+        return replace(self, store=self.store.columns(positions), kinds=self.kinds.only(positions))
+
+    def renamed(self, new_names: Mapping[Name, Name]) -> "Table":
+        names = Names([new_names.get(name, name) for name in self.kinds])
+        return replace(self, kinds=ByName(names, self.kinds.array))
 
     def rows(self, positions: Ints) -> "Table":
-        columns = {name: column[positions] for name, column in self.columns.items()}
-        return replace(self, columns=columns, index=self.index[positions])
+        """Some of the rows. One that is taken again is known as a copy from then on."""
+        positions = np.arange(len(self))[positions]
+        return replace(
+            self,
+            store=self.store.rows(positions),
+            index=self.index[positions],
+            sampling=self.sampling.rows(positions),
+        )
 
     def report_undefined(self, names: Sequence[Name], why: str) -> None:
         """Values without a result are an error in training data, and a warning in new data."""
@@ -112,16 +178,25 @@ class Table:
             warn(f"Some values of {listing(names)} have no result, and become missing: {why}")
 
 
-def stacked(columns: Sequence[Column], n_rows: int) -> Floats:
-    """Copy numeric columns into the rows of a float64 matrix."""
-    if not columns:
-        return np.empty((0, n_rows))
-    if set(map(type, columns)) != {np.ndarray}:
-        columns = [
-            column if isinstance(column, np.ndarray) else column.to_numpy(float, na_value=np.nan)
-            for column in columns
-        ]
-    return np.concatenate(columns, dtype=np.float64).reshape(len(columns), n_rows)
+class _Columns(Mapping[Name, Column]):
+    def __init__(self, table: Table) -> None:
+        self._store, self._names = table.store, table.names
+
+    def __getitem__(self, name: Name) -> Column:
+        return self._store.column(self._names.position[name])
+
+    def __iter__(self) -> Iterator[Name]:
+        return iter(self._names.labels)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def infinite_values(names: Sequence[Name]) -> FstepsError:
+    return FstepsError(
+        f"there are infinite values in {listing(names)}. Replace them with missing "
+        "values first, as in data.replace([np.inf, -np.inf], np.nan)."
+    )
 
 
 def _kind_of(computed: Column) -> Kind:

@@ -1,31 +1,26 @@
-"""Prep: fitting a blueprint's steps in turn, and holding each to the contract."""
+"""Prep: fitting a blueprint's steps in turn."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from fsteps.core.blueprint import Blueprint
-from fsteps.core.columns import Name, is_missing
+from fsteps.core.columns import Name
 from fsteps.core.fitted import Fitted
-from fsteps.core.pandas_io import ROWS_PER_FETCH
-from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
+from fsteps.core.outcome import read_outcome, rows_with_outcome
+from fsteps.core.pandas_io import unusual_dtypes
+from fsteps.core.promises import check_kinds, check_new_names, check_promises
+from fsteps.core.related_rows import read_sampling
+from fsteps.core.roles import OUTCOME, PREDICTOR
+from fsteps.core.schema import Schema
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
-from fsteps.runtime.errors import FstepsError, blame, listing
+from fsteps.numerics.sampling import Sampling
+from fsteps.runtime.arrays import column_spans
+from fsteps.runtime.errors import FstepsError, blame
 from fsteps.runtime.workers import Workers
-
-_CONVERSIONS = {
-    (
-        "nominal",
-        "numeric",
-    ): "Use all_numeric_predictors(), or add step_dummy or step_as_numeric first.",
-    ("numeric", "nominal"): "Use all_nominal_predictors(), or add step_as_nominal first.",
-    ("datetime", "numeric"): "Leave it out, or add step_date(..., keep_original_cols=False) first.",
-    ("nominal", "datetime"): "Convert it first, with pd.to_datetime.",
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,23 +49,25 @@ class TrainingRows:
     workers: Workers
 
 
-def train(
-    blueprint: Blueprint, frame: pd.DataFrame, workers: Workers
-) -> tuple[Trained, TrainingRows]:
+def read_training(
+    blueprint: Blueprint, frame: pd.DataFrame, sampling: Sampling | None = None
+) -> tuple[Table, Schema]:
+    """A training frame as the first step gets it. `sampling` adds to what the roles say of its rows."""
     table, schema = blueprint.read(frame)
     if not len(table):
         raise FstepsError("The training data has no rows.")
-    usual = np.dtype(np.float64)
-    dtypes = {
-        name: column.dtype for name, column in table.columns.items() if column.dtype is not usual
-    }
-    for name, dtype in dtypes.items():  # The categories of an id column are training data.
-        if isinstance(dtype, pd.CategoricalDtype) and schema.roles[name] not in (
-            PREDICTOR,
-            OUTCOME,
-        ):
-            dtypes[name] = np.dtype(object)
-    start = Trained(blueprint, schema, dtypes, len(table), _count_incomplete(table), schema)
+    if survival := blueprint.survival_names(schema.names):
+        with blame("Surv"):
+            if not table.missing(survival).all():  # A transformer may be fitted without y.
+                read_outcome(rows_with_outcome(table.only(survival), survival), survival, None)
+    return replace(table, sampling=read_sampling(blueprint, table, schema, sampling)), schema
+
+
+def train(
+    blueprint: Blueprint, frame: pd.DataFrame, workers: Workers, sampling: Sampling | None = None
+) -> tuple[Trained, TrainingRows]:
+    table, schema = read_training(blueprint, frame, sampling)
+    start = Trained(blueprint, schema, {}, len(table), _count_incomplete(table), schema)
     return _continue(start, TrainingRows({0: (table, schema)}, table, workers), None)
 
 
@@ -81,10 +78,17 @@ def retrain(
     checkpoints = {at: saved for at, saved in rows.checkpoints.items() if at <= position}
     table, schema = checkpoints[max(checkpoints)]
     for fitted in trained.steps[max(checkpoints) : position]:
-        table = fitted.bake(table)
+        table = _training_output(fitted, table, _context(trained, schema))
         schema = schema.after(fitted, table.kinds)
     start = replace(trained, blueprint=blueprint, outputs=schema)
     return _continue(start, TrainingRows(checkpoints, table, rows.workers), trained.steps[position])
+
+
+def _context(trained: Trained, schema: Schema, previous: Fitted | None = None) -> Context:
+    survival = trained.blueprint.survival_names(trained.inputs.names)
+    return Context(
+        schema, trained.blueprint.task, tuple(map(schema.current_name, survival)), previous
+    )
 
 
 def _continue(
@@ -93,87 +97,58 @@ def _continue(
     table, schema, checkpoints = rows.finished, start.outputs, dict(rows.checkpoints)
     outcomes = start.inputs.with_role(OUTCOME)
     for step in start.blueprint.placed_steps()[len(schema.history) :]:
-        position = len(schema.history)
+        position, context = len(schema.history), _context(start, schema, previous)
         if step.often_revised:
             checkpoints[position] = table, schema
         table = replace(table, workers=replace(rows.workers, label=str(step.id)))
         with blame(f"Step {position + 1} ({step.id})"):
-            columns = step.choose(schema)
-            check_kinds(step, columns, schema)
-            fitted = step.prep(table, columns, Context(schema, start.blueprint.task, previous))
-            _check_new_names(fitted, schema)
-            table = fitted.bake(table)
+            fitted = _fit(step, table, context)
+            check_new_names(fitted, schema)
+            table = _training_output(fitted, table, context)
             before, schema = schema, schema.after(fitted, table.kinds)
-            _check_promises(fitted, before, schema, outcomes)
-            if not len(table):
+            check_promises(fitted, before, schema, outcomes)
+            if not len(table) or (table.weights is not None and not table.weights.any()):
                 raise FstepsError("it removed every training row.")
         previous = None
-    return replace(start, outputs=schema), TrainingRows(checkpoints, table, rows.workers)
+    dtypes = _dtypes_to_keep(*checkpoints[0], schema)
+    finished = TrainingRows(checkpoints, table, rows.workers)
+    return replace(start, dtypes=dtypes, outputs=schema), finished
 
 
-def check_kinds(step: Step, columns: list[Name], schema: Schema) -> None:
-    kinds = schema.kinds
-    refused = set(kinds.values()).difference(step.accepts)
-    wrong = [name for name in columns if kinds[name] in refused] if refused else []
-    if not wrong:
-        return
-    kind = kinds[wrong[0]]
-    wrong = [name for name in wrong if kinds[name] == kind]
-    advice = _CONVERSIONS.get((kind, step.accepts[0]), "Leave it out, or convert it first.")
-    raise FstepsError(
-        f"it takes {' or '.join(step.accepts)} columns, but {listing(wrong)} "
-        f"{'is' if len(wrong) == 1 else 'are'} {'of another type' if kind == 'other' else kind}. {advice}"
-    )
+def _fit(step: Step, table: Table, context: Context) -> Fitted:
+    columns = step.choose(context.schema)
+    check_kinds(step, columns, context.schema)
+    if (rows := table.sampling.learning_rows(step.learns_from_copies)) is not None:
+        table = table.only(step.learns_from(columns, context)).rows(rows)
+    if columns:
+        step.check_sampling(table.sampling)
+    return step.prep(table, columns, context)
 
 
-def _check_new_names(fitted: Fitted, schema: Schema) -> None:
-    freed = fitted.renames
-    taken = [
-        name
-        for name, count in Counter(fitted.creates).items()
-        if count > 1 or (name in schema.kinds and name not in freed)
-    ]
-    if taken:
-        raise FstepsError(
-            f"the name of a new column is taken: {listing(taken)}. Rename the column that has it."
-        )
+def _training_output(fitted: Fitted, table: Table, context: Context) -> Table:
+    step = cast(Step, fitted.step)
+    if (rows := table.sampling.learning_rows(copies=True)) is None or not fitted.writes:
+        return step.training_output(fitted, table, context)
+    # Rows of weight 0 are like new rows: only in the others is a value without a result an error.
+    fitted.bake(table.only(list(dict.fromkeys(fitted.reads))).rows(rows))
+    output = step.training_output(fitted, replace(table, training=False), context)
+    return replace(output, training=True)
 
 
-def _check_promises(fitted: Fitted, before: Schema, after: Schema, outcomes: list[Name]) -> None:
-    """Refuse a step that would let training data and new data drift apart."""
-    if outcomes and fitted.writes:
-        leaked = [
-            name for name in after.derived_from(outcomes) if after.roles.get(name) == PREDICTOR
-        ]
-        if leaked:
-            raise FstepsError(
-                f"it would compute {listing(sorted(leaked, key=str))} from the outcome "
-                f"{listing(outcomes)}, which new data does not have. Leave the outcome out, with a "
-                "selector such as all_numeric_predictors() or all_nominal_predictors()."
-            )
-    if fitted.step.skip:
-        changed = [
-            *fitted.creates,
-            *(name for name in fitted.removes if before.roles[name] == PREDICTOR),
-            *(
-                name
-                for name in fitted.writes
-                if before.roles.get(name) == PREDICTOR and before.kinds[name] != after.kinds[name]
-            ),
-        ]
-        if changed:
-            raise FstepsError(
-                "with skip=True, training data and new data would have different predictors: it "
-                f"adds, removes or converts {listing(changed)}. Use skip=False."
-            )
+def _dtypes_to_keep(raw: Table, inputs: Schema, outputs: Schema) -> dict[Name, Any]:
+    """Categories are training data, so they are kept only for a column that bake may check."""
+    dtypes = unusual_dtypes(raw)
+    if categorical := [n for n, dtype in dtypes.items() if isinstance(dtype, pd.CategoricalDtype)]:
+        removed = {name for step in outputs.history for name in step.removes}
+        removed.difference_update(*(step.reads for step in outputs.history))
+        for name in categorical:
+            if name in removed or inputs.roles[name] not in (PREDICTOR, OUTCOME):
+                dtypes[name] = np.dtype(object)
+    return dtypes
 
 
 def _count_incomplete(table: Table) -> int:
-    if (
-        len(table) < ROWS_PER_FETCH
-    ):  # Quicker for short columns, but it makes a mask of the whole frame.
-        return int(table.owner.isna().to_numpy().any(axis=1).sum())
     incomplete = np.zeros(len(table), dtype=bool)
-    for column in table.columns.values():
-        incomplete |= is_missing(column)
+    for span in column_spans(len(table) // 8, len(table.kinds)):
+        incomplete |= table.store.missing(span).any(axis=1)
     return int(incomplete.sum())

@@ -15,11 +15,12 @@ from sklearn.model_selection import ParameterGrid
 from fsteps.adapter.estimators import RecipeModel, plain_targets
 from fsteps.core.arguments import Estimator, Seed, Several, checked
 from fsteps.core.columns import Name
-from fsteps.core.schema import OUTCOME, PREDICTOR
-from fsteps.core.task import task_of
-from fsteps.numerics.sampling import Split, folds, stability
+from fsteps.core.outcome import task_of
+from fsteps.core.related_rows import passed_sampling
+from fsteps.core.roles import OUTCOME, PREDICTOR
+from fsteps.numerics.sampling import Sampling, Split
+from fsteps.numerics.stability import stability
 from fsteps.recipes.plain import PlainRecipe
-from fsteps.runtime.arrays import Ints
 from fsteps.runtime.errors import FstepsError, blame, require_extra, suggestion
 from fsteps.runtime.workers import Workers
 from fsteps.scoring.estimators import baseline_model, seeded, seeded_splits
@@ -185,7 +186,7 @@ def _splits(
     """Training and test positions, among the rows that have an outcome."""
     known = np.flatnonzero(frame[outcomes].notna().to_numpy().all(axis=1))
     y = frame[outcomes].iloc[known]
-    labels = None if groups is None else _group_codes(frame, groups)
+    labels = None if groups is None else passed_sampling(frame, groups).groups
     its_labels = None if labels is None else labels[known]
     if hasattr(cv, "get_n_splits"):
         with warnings.catch_warnings():
@@ -203,10 +204,8 @@ def _splits(
                 f"cv={count} needs as many {'rows' if groups is None else 'groups'}, but there are {units}."
             )
         strata = pd.factorize(y.iloc[:, 0])[0] if classes else np.zeros(len(known), dtype=int)
-        if its_labels is None:
-            within = folds(strata, count, seed, spare_lone_rows=strata.max() == 1)
-        else:
-            within = _group_folds(strata, its_labels, count, seed)
+        sampling = Sampling.of(len(known), strata, its_labels)
+        within = sampling.folds(count, seed, spare_lone_rows=strata.max() == 1)
     splits = [(known[training], known[test]) for training, test in within]
     if labels is not None and any(
         np.isin(labels[test], labels[training]).any() for training, test in splits
@@ -215,29 +214,6 @@ def _splits(
             "cv puts rows of one group on both sides of a fold. Give a number, or a group splitter."
         )
     return splits
-
-
-def _group_folds(strata: Ints, groups: Ints, count: int, seed: int) -> list[Split]:
-    """Whole groups dealt into folds, stratified by each one's commonest class."""
-    groups = pd.factorize(groups)[0]
-    commonest = pd.crosstab(groups, strata).to_numpy().argmax(axis=1)
-    dealt = folds(commonest, count, seed, spare_lone_rows=False)
-    return [
-        (np.flatnonzero(np.isin(groups, a)), np.flatnonzero(np.isin(groups, b))) for a, b in dealt
-    ]
-
-
-def _group_codes(frame: pd.DataFrame, groups: Any) -> Ints:
-    if np.ndim(groups) == 0:
-        if groups not in frame:
-            raise FstepsError(
-                f"groups names no column: {groups!r}.{suggestion(groups, frame.columns)}"
-            )
-        groups = frame[groups]
-    codes: Ints = pd.factorize(np.asarray(groups))[0]
-    if len(codes) != len(frame) or (codes < 0).any():
-        raise FstepsError(f"groups must have a label for each of the {len(frame)} rows.")
-    return codes
 
 
 def _tabulate(

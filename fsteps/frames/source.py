@@ -8,6 +8,7 @@ import pandas as pd
 
 from fsteps.core.baking import Plan
 from fsteps.core.fitted import Fitted
+from fsteps.core.pandas_versions import detached
 from fsteps.runtime.errors import FstepsError, require_extra
 
 
@@ -40,7 +41,7 @@ class Source:
     @classmethod
     def of(cls, data: Any) -> "Source":
         if isinstance(data, pd.DataFrame):
-            return cls(data.copy(deep=False))
+            return cls(detached(data))
         if _is_dask(data):
             raise FstepsError(
                 "Training needs its rows in memory, and will not collect a Dask frame by itself. Pass a "

@@ -261,7 +261,7 @@ def step_cut(
         >>> recipe(data=data).step_cut("age", breaks=[18, 65]).prep().bake().age.tolist()
         ['[min,18]', '[min,18]', '(18,65]', '(65,max]']
     """
-    return _steps.encode.Cut(columns=columns, skip=skip, id=id, breaks=breaks)
+    return _steps.bins.Cut(columns=columns, skip=skip, id=id, breaks=breaks)
 
 
 def step_date(
@@ -298,9 +298,10 @@ def step_date(
 def step_discretize(
     *columns: Columns, num_breaks: int = 4, skip: bool = False, id: str | None = None
 ) -> Step:
-    """Cut numbers into bins with equal counts of training rows; ties can leave fewer bins.
+    """Cut numbers into bins with equal counts of training rows.
 
-    If training had missing values, they get the level "bin_missing".
+    Ties can leave fewer bins, but a column that varies gets at least two. If training had missing
+    values, they get the level "bin_missing".
 
     Args:
         *columns: Names or selectors.
@@ -315,7 +316,7 @@ def step_discretize(
         >>> recipe(data=data).step_discretize("x", num_breaks=2).prep().bake().x.tolist()
         ['bin1', 'bin1', 'bin2', 'bin2']
     """
-    return _steps.encode.Discretize(columns=columns, skip=skip, id=id, num_breaks=num_breaks)
+    return _steps.bins.Discretize(columns=columns, skip=skip, id=id, num_breaks=num_breaks)
 
 
 def step_downsample(
@@ -1209,9 +1210,11 @@ def step_scale(*columns: Columns, skip: bool = False, id: str | None = None) -> 
 def step_select_aov(
     *columns: Columns,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1223,9 +1226,12 @@ def step_select_aov(
     Args:
         *columns: Names or selectors; by default, all predictors.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1242,9 +1248,11 @@ def step_select_aov(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
     )
 
@@ -1256,9 +1264,11 @@ def step_select_boruta(
     p_value: float = 0.01,
     random_state: int = 0,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1275,9 +1285,12 @@ def step_select_boruta(
         p_value: The level of the tests, before Bonferroni's correction.
         random_state: Seeds the shuffles and the forests.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1296,9 +1309,11 @@ def step_select_boruta(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         trees=trees,
         max_runs=max_runs,
@@ -1310,9 +1325,11 @@ def step_select_boruta(
 def step_select_carscore(
     *columns: Columns,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1324,9 +1341,12 @@ def step_select_carscore(
     Args:
         *columns: Names or selectors; by default, all predictors.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1343,9 +1363,11 @@ def step_select_carscore(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
     )
 
@@ -1354,9 +1376,11 @@ def step_select_cmim(
     *columns: Columns,
     bins: int = 10,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1367,9 +1391,12 @@ def step_select_cmim(
         *columns: Names or selectors; by default, all predictors.
         bins: How many equal-width bins a numeric column or outcome is cut into.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1386,9 +1413,11 @@ def step_select_cmim(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         bins=bins,
     )
@@ -1398,9 +1427,11 @@ def step_select_corr(
     *columns: Columns,
     method: Literal["pearson", "spearman"] = "pearson",
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1411,9 +1442,12 @@ def step_select_corr(
         *columns: Names or selectors; by default, all predictors.
         method: The kind of correlation.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1430,9 +1464,11 @@ def step_select_corr(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         method=method,
     )
@@ -1442,9 +1478,11 @@ def step_select_fcbf(
     *columns: Columns,
     bins: int = 5,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1457,9 +1495,12 @@ def step_select_fcbf(
         *columns: Names or selectors; by default, all predictors.
         bins: How many bins of equal count a numeric outcome is cut into.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1476,9 +1517,11 @@ def step_select_fcbf(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         bins=bins,
     )
@@ -1487,9 +1530,11 @@ def step_select_fcbf(
 def step_select_fisher(
     *columns: Columns,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1499,9 +1544,12 @@ def step_select_fisher(
     Args:
         *columns: Names or selectors; by default, all predictors.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1518,9 +1566,11 @@ def step_select_fisher(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
     )
 
@@ -1533,9 +1583,11 @@ def step_select_forests(
     min_n: int | None = None,
     random_state: int = 0,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1554,9 +1606,12 @@ def step_select_forests(
         min_n: The fewest rows in a node that may be split; by default 2, or 5 for regression.
         random_state: Seeds the forest.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1574,9 +1629,11 @@ def step_select_forests(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         importance=importance,
         trees=trees,
@@ -1593,9 +1650,11 @@ def step_select_forward(
     scoring: str | Callable[..., Any] | None = None,
     cv: int | Any | None = 5,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1612,9 +1671,12 @@ def step_select_forward(
         scoring: A scikit-learn scorer or its name; by default, the model's own score.
         cv: How many shuffled folds, or a scikit-learn splitter, or None to score on the training rows.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1633,9 +1695,11 @@ def step_select_forward(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         estimator=estimator,
         random_state=random_state,
@@ -1649,9 +1713,11 @@ def step_select_function(
     function: Any = None,
     smaller_is_better: bool = False,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1666,9 +1732,12 @@ def step_select_function(
         function: The function. It may also be given by position.
         smaller_is_better: Whether to keep the smallest scores.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1686,9 +1755,11 @@ def step_select_function(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         function=function,
         smaller_is_better=smaller_is_better,
@@ -1702,9 +1773,11 @@ def step_select_hsic_lasso(
     penalty: float = 0.01,
     random_state: int = 0,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1721,9 +1794,12 @@ def step_select_hsic_lasso(
         penalty: The lasso's penalty, as a share of the one that would leave no column.
         random_state: Seeds the dealing.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1741,9 +1817,11 @@ def step_select_hsic_lasso(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         block_size=block_size,
         repeats=repeats,
@@ -1757,9 +1835,11 @@ def step_select_infgain(
     type: Literal["infogain", "gainratio", "symuncert"] = "infogain",
     bins: int = 5,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1772,9 +1852,12 @@ def step_select_infgain(
             column's and the outcome's.
         bins: How many bins of equal count a numeric outcome is cut into.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1791,9 +1874,11 @@ def step_select_infgain(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         type=type,
         bins=bins,
@@ -1804,9 +1889,11 @@ def step_select_jmi(
     *columns: Columns,
     bins: int = 10,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1817,9 +1904,12 @@ def step_select_jmi(
         *columns: Names or selectors; by default, all predictors.
         bins: How many equal-width bins a numeric column or outcome is cut into.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1836,9 +1926,11 @@ def step_select_jmi(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         bins=bins,
     )
@@ -1848,9 +1940,11 @@ def step_select_laplacian(
     *columns: Columns,
     neighbors: int = 5,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1863,9 +1957,12 @@ def step_select_laplacian(
         *columns: Names or selectors; by default, all predictors.
         neighbors: How many of the nearest rows each row is joined to.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1882,9 +1979,11 @@ def step_select_laplacian(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         neighbors=neighbors,
     )
@@ -1894,9 +1993,11 @@ def step_select_lasso(
     *columns: Columns,
     random_state: int = 0,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1910,9 +2011,12 @@ def step_select_lasso(
         *columns: Names or selectors; by default, all predictors.
         random_state: Seeds those folds.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1929,9 +2033,11 @@ def step_select_lasso(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         random_state=random_state,
     )
@@ -1942,9 +2048,11 @@ def step_select_linear(
     penalty: float | None = None,
     mixture: float = 0,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -1959,9 +2067,12 @@ def step_select_linear(
             regression, and 1 / rows for classes, which keeps separable ones finite.
         mixture: 0 for ridge, 1 for lasso, or between.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1979,9 +2090,11 @@ def step_select_linear(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         penalty=penalty,
         mixture=mixture,
@@ -1993,9 +2106,11 @@ def step_select_mrmr(
     measure: Literal["mi", "gaussian", "fcq"] = "mi",
     bins: int = 10,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -2012,9 +2127,12 @@ def step_select_mrmr(
             absolute correlation.
         bins: For "mi", how many equal-width bins a numeric column or outcome is cut into.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -2031,9 +2149,11 @@ def step_select_mrmr(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         measure=measure,
         bins=bins,
@@ -2043,9 +2163,11 @@ def step_select_mrmr(
 def step_select_multisurf(
     *columns: Columns,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -2058,9 +2180,12 @@ def step_select_multisurf(
     Args:
         *columns: Names or selectors; by default, all predictors.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -2077,9 +2202,11 @@ def step_select_multisurf(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
     )
 
@@ -2091,9 +2218,11 @@ def step_select_relief(
     distance: Literal["euclidean", "manhattan"] = "euclidean",
     random_state: int = 0,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -2110,9 +2239,12 @@ def step_select_relief(
         distance: How differences in columns add up to the distance between rows.
         random_state: Seeds the sample, if it is not all rows.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -2129,9 +2261,11 @@ def step_select_relief(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         neighbors=neighbors,
         sample_size=sample_size,
@@ -2145,9 +2279,11 @@ def step_select_rfe(
     estimator: Any = None,
     random_state: int = 0,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -2162,9 +2298,12 @@ def step_select_rfe(
         estimator: A model with importances or coefficients. It may also be given by position.
         random_state: Seeds the model, if it has no seed of its own.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -2183,9 +2322,11 @@ def step_select_rfe(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         estimator=estimator,
         random_state=random_state,
@@ -2195,9 +2336,11 @@ def step_select_rfe(
 def step_select_roc(
     *columns: Columns,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -2207,9 +2350,12 @@ def step_select_roc(
     Args:
         *columns: Names or selectors; by default, all predictors.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -2226,9 +2372,11 @@ def step_select_roc(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
     )
 
@@ -2237,9 +2385,11 @@ def step_select_swlda(
     *columns: Columns,
     criterion: Literal["accuracy", "wilks"] = "accuracy",
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -2254,9 +2404,12 @@ def step_select_swlda(
         criterion: Accuracy on the training rows, with ties going to the smaller Wilks' lambda;
             or lambda alone.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -2273,9 +2426,11 @@ def step_select_swlda(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         criterion=criterion,
     )
@@ -2288,9 +2443,11 @@ def step_select_tree(
     cost_complexity: float = 0,
     random_state: int = 0,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -2304,9 +2461,12 @@ def step_select_tree(
         cost_complexity: How hard to prune; a numeric outcome is standardised first.
         random_state: Breaks ties between equally good splits.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -2323,9 +2483,11 @@ def step_select_tree(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         tree_depth=tree_depth,
         min_n=min_n,
@@ -2349,9 +2511,11 @@ def step_select_ubayfs(
     generations: int = 100,
     random_state: int = 0,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -2382,9 +2546,12 @@ def step_select_ubayfs(
         generations: Its number of rounds.
         random_state: Seeds the subsets.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -2407,9 +2574,11 @@ def step_select_ubayfs(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         steps=steps,
         n_resamples=n_resamples,
@@ -2431,9 +2600,11 @@ def step_select_vip(
     estimator: Any = None,
     random_state: int = 0,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -2445,9 +2616,12 @@ def step_select_vip(
         estimator: The model. It may also be given by position.
         random_state: Seeds the model, if it has no seed of its own.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -2466,9 +2640,11 @@ def step_select_vip(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         estimator=estimator,
         random_state=random_state,
@@ -2481,9 +2657,11 @@ def step_select_xtab(
     fdr: bool = True,
     random_state: int = 0,
     outcome: str | int | None = None,
+    given: Columns = (),
     top_p: int | None = None,
     threshold: float | None = None,
     cutoff: float | None = None,
+    max_fdr: float | None = None,
     drop: bool = True,
     skip: bool = False,
     id: str | None = None,
@@ -2498,9 +2676,12 @@ def step_select_xtab(
         fdr: Adjust the p-values by Benjamini and Hochberg's method.
         random_state: Seeds that sampling.
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -2517,9 +2698,11 @@ def step_select_xtab(
         skip=skip,
         id=id,
         outcome=outcome,
+        given=given,
         top_p=top_p,
         threshold=threshold,
         cutoff=cutoff,
+        max_fdr=max_fdr,
         drop=drop,
         exact=exact,
         fdr=fdr,

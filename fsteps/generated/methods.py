@@ -200,7 +200,7 @@ class StepMethods:
             >>> recipe(data=data).step_cut("age", breaks=[18, 65]).prep().bake().age.tolist()
             ['[min,18]', '[min,18]', '(18,65]', '(65,max]']
         """
-        return self.add(_steps.encode.Cut(columns=columns, skip=skip, id=id, breaks=breaks))
+        return self.add(_steps.bins.Cut(columns=columns, skip=skip, id=id, breaks=breaks))
 
     def step_date(
         self,
@@ -243,9 +243,10 @@ class StepMethods:
     def step_discretize(
         self, /, *columns: Columns, num_breaks: int = 4, skip: bool = False, id: str | None = None
     ) -> Self:
-        """Cut numbers into bins with equal counts of training rows; ties can leave fewer bins.
+        """Cut numbers into bins with equal counts of training rows.
 
-        If training had missing values, they get the level "bin_missing".
+        Ties can leave fewer bins, but a column that varies gets at least two. If training had missing
+        values, they get the level "bin_missing".
 
         Args:
             *columns: Names or selectors.
@@ -261,7 +262,7 @@ class StepMethods:
             ['bin1', 'bin1', 'bin2', 'bin2']
         """
         return self.add(
-            _steps.encode.Discretize(columns=columns, skip=skip, id=id, num_breaks=num_breaks)
+            _steps.bins.Discretize(columns=columns, skip=skip, id=id, num_breaks=num_breaks)
         )
 
     def step_downsample(
@@ -1260,9 +1261,11 @@ class StepMethods:
         /,
         *columns: Columns,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1274,9 +1277,12 @@ class StepMethods:
         Args:
             *columns: Names or selectors; by default, all predictors.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1294,9 +1300,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
             )
         )
@@ -1310,9 +1318,11 @@ class StepMethods:
         p_value: float = 0.01,
         random_state: int = 0,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1329,9 +1339,12 @@ class StepMethods:
             p_value: The level of the tests, before Bonferroni's correction.
             random_state: Seeds the shuffles and the forests.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1351,9 +1364,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 trees=trees,
                 max_runs=max_runs,
@@ -1367,9 +1382,11 @@ class StepMethods:
         /,
         *columns: Columns,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1381,9 +1398,12 @@ class StepMethods:
         Args:
             *columns: Names or selectors; by default, all predictors.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1401,9 +1421,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
             )
         )
@@ -1414,9 +1436,11 @@ class StepMethods:
         *columns: Columns,
         bins: int = 10,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1427,9 +1451,12 @@ class StepMethods:
             *columns: Names or selectors; by default, all predictors.
             bins: How many equal-width bins a numeric column or outcome is cut into.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1447,9 +1474,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 bins=bins,
             )
@@ -1461,9 +1490,11 @@ class StepMethods:
         *columns: Columns,
         method: Literal["pearson", "spearman"] = "pearson",
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1474,9 +1505,12 @@ class StepMethods:
             *columns: Names or selectors; by default, all predictors.
             method: The kind of correlation.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1494,9 +1528,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 method=method,
             )
@@ -1508,9 +1544,11 @@ class StepMethods:
         *columns: Columns,
         bins: int = 5,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1523,9 +1561,12 @@ class StepMethods:
             *columns: Names or selectors; by default, all predictors.
             bins: How many bins of equal count a numeric outcome is cut into.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1543,9 +1584,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 bins=bins,
             )
@@ -1556,9 +1599,11 @@ class StepMethods:
         /,
         *columns: Columns,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1568,9 +1613,12 @@ class StepMethods:
         Args:
             *columns: Names or selectors; by default, all predictors.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1588,9 +1636,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
             )
         )
@@ -1605,9 +1655,11 @@ class StepMethods:
         min_n: int | None = None,
         random_state: int = 0,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1626,9 +1678,12 @@ class StepMethods:
             min_n: The fewest rows in a node that may be split; by default 2, or 5 for regression.
             random_state: Seeds the forest.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1647,9 +1702,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 importance=importance,
                 trees=trees,
@@ -1668,9 +1725,11 @@ class StepMethods:
         scoring: str | Callable[..., Any] | None = None,
         cv: int | Any | None = 5,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1687,9 +1746,12 @@ class StepMethods:
             scoring: A scikit-learn scorer or its name; by default, the model's own score.
             cv: How many shuffled folds, or a scikit-learn splitter, or None to score on the training rows.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1709,9 +1771,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 estimator=estimator,
                 random_state=random_state,
@@ -1727,9 +1791,11 @@ class StepMethods:
         function: Any = None,
         smaller_is_better: bool = False,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1744,9 +1810,12 @@ class StepMethods:
             function: The function. It may also be given by position.
             smaller_is_better: Whether to keep the smallest scores.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1765,9 +1834,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 function=function,
                 smaller_is_better=smaller_is_better,
@@ -1783,9 +1854,11 @@ class StepMethods:
         penalty: float = 0.01,
         random_state: int = 0,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1802,9 +1875,12 @@ class StepMethods:
             penalty: The lasso's penalty, as a share of the one that would leave no column.
             random_state: Seeds the dealing.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1823,9 +1899,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 block_size=block_size,
                 repeats=repeats,
@@ -1841,9 +1919,11 @@ class StepMethods:
         type: Literal["infogain", "gainratio", "symuncert"] = "infogain",
         bins: int = 5,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1856,9 +1936,12 @@ class StepMethods:
                 column's and the outcome's.
             bins: How many bins of equal count a numeric outcome is cut into.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1876,9 +1959,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 type=type,
                 bins=bins,
@@ -1891,9 +1976,11 @@ class StepMethods:
         *columns: Columns,
         bins: int = 10,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1904,9 +1991,12 @@ class StepMethods:
             *columns: Names or selectors; by default, all predictors.
             bins: How many equal-width bins a numeric column or outcome is cut into.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1924,9 +2014,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 bins=bins,
             )
@@ -1938,9 +2030,11 @@ class StepMethods:
         *columns: Columns,
         neighbors: int = 5,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -1953,9 +2047,12 @@ class StepMethods:
             *columns: Names or selectors; by default, all predictors.
             neighbors: How many of the nearest rows each row is joined to.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1973,9 +2070,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 neighbors=neighbors,
             )
@@ -1987,9 +2086,11 @@ class StepMethods:
         *columns: Columns,
         random_state: int = 0,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2003,9 +2104,12 @@ class StepMethods:
             *columns: Names or selectors; by default, all predictors.
             random_state: Seeds those folds.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2023,9 +2127,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 random_state=random_state,
             )
@@ -2038,9 +2144,11 @@ class StepMethods:
         penalty: float | None = None,
         mixture: float = 0,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2055,9 +2163,12 @@ class StepMethods:
                 regression, and 1 / rows for classes, which keeps separable ones finite.
             mixture: 0 for ridge, 1 for lasso, or between.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2076,9 +2187,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 penalty=penalty,
                 mixture=mixture,
@@ -2092,9 +2205,11 @@ class StepMethods:
         measure: Literal["mi", "gaussian", "fcq"] = "mi",
         bins: int = 10,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2111,9 +2226,12 @@ class StepMethods:
                 absolute correlation.
             bins: For "mi", how many equal-width bins a numeric column or outcome is cut into.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2131,9 +2249,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 measure=measure,
                 bins=bins,
@@ -2145,9 +2265,11 @@ class StepMethods:
         /,
         *columns: Columns,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2160,9 +2282,12 @@ class StepMethods:
         Args:
             *columns: Names or selectors; by default, all predictors.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2180,9 +2305,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
             )
         )
@@ -2196,9 +2323,11 @@ class StepMethods:
         distance: Literal["euclidean", "manhattan"] = "euclidean",
         random_state: int = 0,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2215,9 +2344,12 @@ class StepMethods:
             distance: How differences in columns add up to the distance between rows.
             random_state: Seeds the sample, if it is not all rows.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2235,9 +2367,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 neighbors=neighbors,
                 sample_size=sample_size,
@@ -2253,9 +2387,11 @@ class StepMethods:
         estimator: Any = None,
         random_state: int = 0,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2270,9 +2406,12 @@ class StepMethods:
             estimator: A model with importances or coefficients. It may also be given by position.
             random_state: Seeds the model, if it has no seed of its own.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2292,9 +2431,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 estimator=estimator,
                 random_state=random_state,
@@ -2306,9 +2447,11 @@ class StepMethods:
         /,
         *columns: Columns,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2318,9 +2461,12 @@ class StepMethods:
         Args:
             *columns: Names or selectors; by default, all predictors.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2338,9 +2484,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
             )
         )
@@ -2351,9 +2499,11 @@ class StepMethods:
         *columns: Columns,
         criterion: Literal["accuracy", "wilks"] = "accuracy",
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2368,9 +2518,12 @@ class StepMethods:
             criterion: Accuracy on the training rows, with ties going to the smaller Wilks' lambda;
                 or lambda alone.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2388,9 +2541,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 criterion=criterion,
             )
@@ -2405,9 +2560,11 @@ class StepMethods:
         cost_complexity: float = 0,
         random_state: int = 0,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2421,9 +2578,12 @@ class StepMethods:
             cost_complexity: How hard to prune; a numeric outcome is standardised first.
             random_state: Breaks ties between equally good splits.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2441,9 +2601,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 tree_depth=tree_depth,
                 min_n=min_n,
@@ -2469,9 +2631,11 @@ class StepMethods:
         generations: int = 100,
         random_state: int = 0,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2502,9 +2666,12 @@ class StepMethods:
             generations: Its number of rounds.
             random_state: Seeds the subsets.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2528,9 +2695,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 steps=steps,
                 n_resamples=n_resamples,
@@ -2554,9 +2723,11 @@ class StepMethods:
         estimator: Any = None,
         random_state: int = 0,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2568,9 +2739,12 @@ class StepMethods:
             estimator: The model. It may also be given by position.
             random_state: Seeds the model, if it has no seed of its own.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2590,9 +2764,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 estimator=estimator,
                 random_state=random_state,
@@ -2607,9 +2783,11 @@ class StepMethods:
         fdr: bool = True,
         random_state: int = 0,
         outcome: str | int | None = None,
+        given: Columns = (),
         top_p: int | None = None,
         threshold: float | None = None,
         cutoff: float | None = None,
+        max_fdr: float | None = None,
         drop: bool = True,
         skip: bool = False,
         id: str | None = None,
@@ -2624,9 +2802,12 @@ class StepMethods:
             fdr: Adjust the p-values by Benjamini and Hochberg's method.
             random_state: Seeds that sampling.
             outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
             threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
             cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
             drop: With False, score and vote in UBayFS, but remove nothing.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -2644,9 +2825,11 @@ class StepMethods:
                 skip=skip,
                 id=id,
                 outcome=outcome,
+                given=given,
                 top_p=top_p,
                 threshold=threshold,
                 cutoff=cutoff,
+                max_fdr=max_fdr,
                 drop=drop,
                 exact=exact,
                 fdr=fdr,

@@ -6,7 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from fsteps.numerics.moments import centre, nonzero, ranks
+from fsteps.numerics.moments import centre, nonzero
+from fsteps.numerics.order import ranks
 from fsteps.runtime.arrays import Bools, Floats, Ints, spans
 from fsteps.runtime.workers import ONE_THREAD, Workers
 

@@ -8,11 +8,13 @@ import pandas as pd
 from fsteps.core.arguments import Function, Jobs, checked
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.fitted import tidy_frame
+from fsteps.core.roles import check_role
 from fsteps.core.schema import Schema
 from fsteps.core.selectors import Columns, flatten
 from fsteps.core.step import Step
 from fsteps.core.training import train
 from fsteps.frames.source import Source
+from fsteps.numerics.sampling import Sampling
 from fsteps.recipes.prepped import PreppedRecipe
 from fsteps.report import overview
 from fsteps.runtime.errors import FstepsError, blame
@@ -39,13 +41,16 @@ class PlainRecipe:
     def update_role(self, *columns: Columns, role: str) -> Self:
         """Give columns of the raw data another role.
 
-        One that is neither "predictor" nor "outcome", such as "id", passes through and is optional at bake.
+        "group" marks rows that belong together, as a patient's visits do, and "case_weights" says how
+        much each row counts. Those two, and any role but "predictor" and "outcome", such as "id",
+        pass through and are optional at bake.
         """
         with blame("update_role"):
             if not columns or not checked("role", role, str):
                 raise FstepsError(
                     'give columns and a role, as in update_role("sample", role="id").'
                 )
+            check_role(role)
             changes = (*self.blueprint.role_changes, (flatten(columns), role))
         blueprint = replace(self.blueprint, role_changes=changes)
         return replace(
@@ -66,8 +71,7 @@ class PlainRecipe:
         workers = Workers(
             checked("n_jobs", n_jobs, Jobs), checked("progress", progress, bool | Function | None)
         )
-        source = self.training_source(training)
-        return PreppedRecipe(*train(self.blueprint, source.frame, workers), source)
+        return prepare(self.blueprint, self.training_source(training), workers)
 
     def training_source(self, data: Any) -> Source:
         if data is not None:
@@ -92,7 +96,7 @@ class PlainRecipe:
     def summary(self) -> pd.DataFrame:
         """A row per column of the raw data: `variable`, `type`, `role` and `source`."""
         return overview.column_table(
-            self.blueprint.read(self.source.frame)[1] if self.source else Schema({}, {})
+            self.blueprint.read(self.source.frame)[1] if self.source else Schema.of({}, {})
         )
 
     def __sklearn_clone__(self) -> Self:
@@ -103,3 +107,10 @@ class PlainRecipe:
 
     def _repr_html_(self) -> str:
         return overview.as_html(overview.of_blueprint(self.blueprint))
+
+
+def prepare(
+    blueprint: Blueprint, source: Source, workers: Workers, sampling: Sampling | None = None
+) -> PreppedRecipe:
+    """Prep, with any groups, weights or copies that the caller knows of besides the roles."""
+    return PreppedRecipe(*train(blueprint, source.frame, workers, sampling), source)

@@ -8,7 +8,9 @@ from html import escape
 import pandas as pd
 
 from fsteps.core.blueprint import Blueprint
-from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
+from fsteps.core.fitted import Declared
+from fsteps.core.roles import OUTCOME, PREDICTOR
+from fsteps.core.schema import Schema
 from fsteps.core.step import Step
 from fsteps.core.training import Trained
 from fsteps.runtime.errors import counted, listing
@@ -17,7 +19,7 @@ from fsteps.selection.result import FittedSelection
 
 @dataclass(frozen=True)
 class Operation:
-    step: Step
+    step: Declared
     text: str
     selected: Sequence[object] = ()
 

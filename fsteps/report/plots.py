@@ -15,7 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from fsteps.core.arguments import Count, checked
 from fsteps.core.fitted import Fitted
 from fsteps.runtime.errors import FstepsError
-from fsteps.selection.base import GreedyStep
+from fsteps.selection.greedy import GreedyStep
 from fsteps.selection.result import FittedSelection
 from fsteps.selection.ubayfs import FittedUBayFS
 from fsteps.ubayfs.solution import Solution

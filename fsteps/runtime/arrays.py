@@ -11,6 +11,8 @@ Array = NDArray[Any]
 Floats = Array
 Ints = Array
 Bools = Array
+Weights = Floats | None
+"""A case weight for each row, or None if they are all equal."""
 
 CACHED_CELLS = 2**17
 MAX_CELLS = 2**30

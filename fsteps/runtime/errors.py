@@ -41,7 +41,7 @@ def blame(culprit: str) -> Iterator[None]:
     except FstepsError as error:
         error.args = (f"{culprit}: {error}",)
         raise
-    except Warning:
+    except (Warning, MemoryError):
         raise
     except Exception as error:
         raise FstepsError(f"{culprit}: {type(error).__name__}: {error}") from error

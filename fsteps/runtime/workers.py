@@ -92,6 +92,8 @@ class Workers:
         backend, _ = joblib.parallel.get_active_backend()
         if client := getattr(backend, "client", None):
             function, shared = partial(_with_fetched, function), _on_cluster(client, shared)
+        if sklearn := sys.modules.get("sklearn"):  # Its settings are kept by thread.
+            function = partial(_with_sklearn_config, sklearn.get_config(), function)
         run = joblib.Parallel(self.n_jobs, prefer=prefer, return_as="generator")
         with _threaded():
             results = run(joblib.delayed(function)(shared, index) for index in range(count))
@@ -102,7 +104,10 @@ ONE_THREAD = Workers()
 
 
 def interruptibly(function: Callable[..., Result], *arguments: Any, **named: Any) -> Result:
-    """Make one long call into compiled code, which Ctrl-C cannot stop, in a thread that can be left behind."""
+    """Make one long call into compiled code, which Ctrl-C cannot stop, in a thread that can be left behind.
+
+    It is not for a user's model, which expects the settings of the user's own thread.
+    """
     outcome: Future[Result] = Future()
 
     def run() -> None:
@@ -113,6 +118,15 @@ def interruptibly(function: Callable[..., Result], *arguments: Any, **named: Any
 
     threading.Thread(target=run, daemon=True).start()
     return outcome.result()
+
+
+def _with_sklearn_config(
+    config: dict[str, Any], function: Callable[[Any, int], Result], shared: Any, index: int
+) -> Result:
+    from sklearn import config_context
+
+    with config_context(**config):
+        return function(shared, index)
 
 
 def _on_cluster(client: Any, shared: Any) -> Any:

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from fsteps.core.step import STEPS, Step
 from fsteps.core.training import Trained
 from fsteps.runtime.arrays import Array
 from fsteps.runtime.errors import FstepsError
+from fsteps.saving.migrations import upgraded
 from fsteps.steps.bases.parts import Part
 from fsteps.ubayfs.constraints import Block, Constraint
 from fsteps.ubayfs.problem import Breaches, PairRule, Problem, Rows
@@ -65,7 +67,7 @@ class Encoder:
                 return "record", [type(value).__name__, self._fields(value)]
             case tuple():
                 return "tuple", self.encode(list(value))
-            case dict():
+            case Mapping():
                 return "dict", self.encode([list(value), list(value.values())])
             case np.ndarray() if value.dtype == object:
                 return "objects", self.encode(value.tolist())
@@ -154,4 +156,6 @@ def decode(value: Any, arrays: list[Array]) -> Any:
             f"it uses the step or class {name!r}, which is not registered. If that is your own step, "
             "import the module that defines it first."
         )
-    return _CLASSES[tag][name](**{key: decode(item, arrays) for key, item in fields.items()})
+    return upgraded(
+        _CLASSES[tag][name](**{k: decode(v, arrays) for k, v in fields.items()}), fields
+    )

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import bdtr
 
+from fsteps.numerics.blocks import Store
 from fsteps.scoring.dataset import Dataset, Scores
 from fsteps.scoring.forest import Forest
 
@@ -22,7 +23,7 @@ def boruta(data: Dataset, forest: Forest, max_runs: int, p_value: float, seed: i
         random.permuted(columns[len(alive) :], axis=1, out=columns[len(alive) :])
         both = replace(
             data,
-            x=columns.T,
+            store=Store.of_matrix(columns.T),
             n_levels=np.zeros(len(columns), dtype=int),
             workers=data.workers.quiet(),
         )

@@ -3,47 +3,82 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from fsteps.numerics.blocks import Store, Where
+from fsteps.numerics.cox import RiskSets, fit_cox
 from fsteps.numerics.moments import extremes, standardized
-from fsteps.runtime.arrays import Array, Bools, Floats, Ints
+from fsteps.numerics.order import fences
+from fsteps.numerics.outcomes import Classes, Numbers, Outcome, Survival
+from fsteps.numerics.sampling import Sampling
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights, check_size
 from fsteps.runtime.workers import Workers
+from fsteps.scoring.given import Given
 
 Result = TypeVar("Result")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Dataset:
-    """Candidate columns and an outcome as arrays. A method must not change them.
+    """Candidate columns and an outcome. A method must not change them.
+
+    Read the columns a few at a time, with `block` or `by_column`, unless the method needs `x`.
 
     Attributes:
-        x: A column per candidate, none constant. Nominal ones hold codes, and missing is NaN.
+        store: The candidates, none constant. Nominal ones hold codes.
         n_levels: How many codes each nominal column has; 0 for a numeric one.
-        y: Class codes from 0, or numbers. Never missing; all 0 if the method needs no outcome.
-        n_classes: 0 unless `y` holds classes.
+        outcome: Classes, numbers, survival or none.
+        sampling: The rows' groups and weights, stratified by the outcome. No row is a copy or has a
+            weight of 0.
+        given: The columns to adjust for, if any.
         workers: The threads that the method may use.
+        limits: Two rows, between which each column is clipped as it is read.
     """
 
-    x: Floats
+    store: Store
     n_levels: Ints
-    y: Array
-    n_classes: int
+    outcome: Outcome
+    sampling: Sampling
+    given: Given | None = None
     workers: Workers
+    limits: Floats | None = None
 
     @property
     def n_rows(self) -> int:
-        return int(self.x.shape[0])
+        return self.store.n_rows
 
     @property
     def n_columns(self) -> int:
-        return int(self.x.shape[1])
+        return len(self.store)
+
+    @cached_property
+    def x(self) -> Floats:
+        """All the columns as one float64 matrix. Missing is NaN."""
+        check_size(self.n_rows, self.n_columns, "Narrow the columns first, with a test.")
+        x = np.empty((self.n_rows, self.n_columns), order="F")
+        self.each_block(lambda span: self.block(span, x[:, span]))
+        return x
 
     @property
-    def strata(self) -> Ints:
-        """Each row's class, or 0 where there are none."""
-        return self.y if self.n_classes else np.zeros(self.n_rows, dtype=int)
+    def y(self) -> Array:
+        """Class codes from 0, or numbers; all 0 if the method needs no outcome."""
+        match self.outcome:
+            case Classes(codes=values) | Numbers(values=values):
+                return values
+            case Survival():
+                raise TypeError("a survival outcome has a time and an event, and so no y.")
+        return np.zeros(self.n_rows)
+
+    @property
+    def n_classes(self) -> int:
+        """0 unless the outcome is classes."""
+        return len(self.outcome.labels) if isinstance(self.outcome, Classes) else 0
+
+    @property
+    def weights(self) -> Weights:
+        return self.sampling.weights
 
     @cached_property
     def nominal(self) -> Bools:
@@ -66,42 +101,94 @@ class Dataset:
     def bounds(self) -> tuple[Floats, Floats]:
         return self._survey[0], self._survey[1]
 
+    def block(self, where: Where, out: Floats | None = None) -> Floats:
+        """A float64 copy of some columns, each contiguous. Missing is NaN."""
+        x = self.store.floats(where, out)
+        return x if self.limits is None else x.clip(*self.limits[:, where], out=x)
+
     def unit_scaled(self, span: slice) -> Floats:
         """A copy of some columns, the numeric ones scaled to run from 0 to 1."""
         low, high = (bound[span] for bound in self.bounds)
-        nominal = self.nominal[span]
-        scaled = self.x[:, span] - np.where(nominal, 0, low)
+        nominal, scaled = self.nominal[span], self.block(span)
+        scaled -= np.where(nominal, 0, low)
         scaled /= np.where(nominal, 1, high - low)
         return scaled
 
     def transformed(self, function: Callable[[Floats], Floats], dtype: type = np.float64) -> Floats:
         """New columns of the same shape, from a function of a block of them."""
-        result: Floats = np.empty(self.x.shape, dtype, order="F")
+        check_size(self.n_rows, self.n_columns, "Narrow the columns first, with a test.")
+        result: Floats = np.empty((self.n_rows, self.n_columns), dtype, order="F")
 
         def fill(span: slice) -> None:
-            result[:, span] = function(self.x[:, span])
+            result[:, span] = function(self.block(span))
 
         self.each_block(fill)
         return result
 
     def standardized(self) -> Floats:
-        """A copy of the columns with mean 0 and standard deviation 1."""
-        return self.transformed(standardized)
+        """A copy of the columns with mean 0 and standard deviation 1, under the weights."""
+        return self.transformed(lambda x: standardized(x, self.weights))
 
     def each_block(self, function: Callable[[slice], Result]) -> list[Result]:
         return self.workers.over_columns(function, self.n_rows, self.n_columns)
 
     def by_column(self, function: Callable[[Floats], Array]) -> Array:
         """Apply a function of a block of columns to them all. Its last axis is the columns'."""
-        return np.concatenate(self.each_block(lambda span: function(self.x[:, span])), axis=-1)
+        return np.concatenate(self.each_block(lambda span: function(self.block(span))), axis=-1)
 
     def rows(self, positions: Ints) -> Self:
-        return replace(self, x=self.x.T.take(positions, axis=1).T, y=self.y[positions])
+        outcome = self.outcome.rows(positions)
+        sampling = self.sampling.rows(positions).stratified(outcome.strata)
+        given = self.given and self.given.rows(positions, sampling.weights)
+        store = self.store.rows(positions)
+        return replace(self, store=store, outcome=outcome, sampling=sampling, given=given)
 
     def columns(self, positions: Ints) -> Self:
+        """Some of the columns; `positions` rise."""
         if len(positions) == self.n_columns:
             return self
-        return replace(self, x=self.x.T[positions].T, n_levels=self.n_levels[positions])
+        return self._surveyed(
+            self._survey[:, positions],
+            store=self.store.columns(positions),
+            n_levels=self.n_levels[positions],
+            limits=None if self.limits is None else self.limits[:, positions],
+        )
+
+    def clipped(self, reach: float = 1.5) -> Self:
+        """With the wild values of numeric columns, and of a numeric outcome, pulled in to `fences`."""
+
+        def of_block(x: Floats) -> Floats:
+            x.sort(axis=0)
+            return fences(x, reach)
+
+        limits = np.where(self.nominal, self._survey[:2], self.by_column(of_block))
+        outcome = self.outcome
+        if isinstance(outcome, Numbers):
+            outcome = Numbers(outcome.values.clip(*of_block(outcome.values[:, None].copy())))
+        return self._surveyed(np.vstack([limits, self.incomplete]), limits=limits, outcome=outcome)
+
+    def adjusted(self) -> Self:
+        """What `given` leaves unexplained of the numeric columns and of a numeric outcome.
+
+        Survival becomes numbers: the martingale residuals of the Cox model of `given`.
+        """
+        given, outcome = self.given, self.outcome
+        if isinstance(outcome, Survival):
+            basis = given.basis if given else np.empty((self.n_rows, 0))
+            outcome = Numbers(fit_cox(RiskSets(outcome, self.weights), basis).residuals)
+        if given is None:
+            return self._surveyed(self._survey, outcome=outcome)
+        if isinstance(outcome, Numbers):
+            outcome = Numbers(given.residuals(outcome.values[:, None])[:, 0])
+        x = self.transformed(given.residuals)
+        x[:, self.nominal] = self.block(np.flatnonzero(self.nominal))
+        return replace(self, store=Store.of_matrix(x), outcome=outcome, given=None, limits=None)
+
+    def _surveyed(self, survey: Floats, **changes: Any) -> Self:
+        """A changed copy whose extremes and gaps are already known."""
+        changed = replace(self, **changes)
+        changed.__dict__["_survey"] = survey
+        return changed
 
 
 @dataclass(frozen=True, eq=False)

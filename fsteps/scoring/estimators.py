@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from fsteps.numerics.sampling import Split, folds
+from fsteps.numerics.sampling import Split
 from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError
 from fsteps.runtime.workers import ONE_THREAD, interruptibly
@@ -128,7 +128,7 @@ def forward(data: Dataset, model: Any, scoring: Any, cv: Any, seed: int) -> Sear
         splits: list[Split] = [(np.arange(data.n_rows), np.arange(data.n_rows))]
     else:
         splits = (
-            folds(data.strata, cv, seed)
+            data.sampling.folds(cv, seed)
             if isinstance(cv, int)
             else seeded_splits(cv, seed, x, data.y)
         )

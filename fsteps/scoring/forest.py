@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from fsteps.numerics.moments import nonzero, ranks, standardized
+from fsteps.numerics.moments import nonzero, standardized
+from fsteps.numerics.order import ranks
 from fsteps.runtime.arrays import Array, Floats, Ints, spans
 from fsteps.runtime.jit import kernel
 from fsteps.runtime.workers import interruptibly, quiet_fitting

@@ -25,7 +25,7 @@ def stepwise_lda(data: Dataset, by_accuracy: bool) -> Search:
     averaging = (y[:, None] == np.arange(data.n_classes)) / sizes
 
     def split(span: slice) -> None:
-        columns = standardized(data.x[:, span]).T / np.sqrt(n_rows - 1)
+        columns = standardized(data.block(span)).T / np.sqrt(n_rows - 1)
         means[span] = columns @ averaging
         residuals[span] = columns - means[span][:, y]
 

@@ -3,7 +3,6 @@
 import numpy as np
 
 from fsteps.numerics.moments import standardized
-from fsteps.numerics.sampling import folds
 from fsteps.runtime.arrays import Bools, Floats
 from fsteps.runtime.workers import interruptibly, quiet_fitting
 from fsteps.scoring.dataset import Dataset, Scores
@@ -121,7 +120,7 @@ def _cross_validated(
             errors += ((guesses - y[test, None]) ** 2).mean(axis=0)
         return errors
 
-    errors = np.array(list(data.workers.map(squared_errors, folds(data.strata, 5, seed))))
+    errors = np.array(list(data.workers.map(squared_errors, data.sampling.folds(5, seed))))
     mean = errors.mean(axis=0)
     best = mean.argmin()
     chosen = np.argmax(

@@ -33,7 +33,7 @@ def mdl_codes(data: Dataset, y: Ints) -> Codes:
         return bins
 
     def fill(span: slice) -> None:
-        columns, numeric = data.x[:, span].T.copy(), ~data.nominal[span]
+        columns, numeric = data.block(span).T, ~data.nominal[span]
         missing = np.isnan(columns)
         if numeric.any():
             columns[numeric] = cut(columns[numeric])

@@ -26,7 +26,7 @@ class Space:
 
     def __init__(self, data: Dataset, squared: bool) -> None:
         self.data, self.squared = data, squared
-        classes = data.strata
+        classes = data.y if data.n_classes else np.zeros(data.n_rows, dtype=int)
         self.order = np.argsort(classes, kind="stable")
         self.y = data.y[self.order]
         self.group_starts = np.concatenate([[0], np.cumsum(np.bincount(classes))])

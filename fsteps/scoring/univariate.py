@@ -3,7 +3,8 @@
 import numpy as np
 
 from fsteps.numerics.correlation import CorrelationMethod
-from fsteps.numerics.moments import mean_and_sd, nonzero, ranks, standardized
+from fsteps.numerics.moments import mean_and_sd, nonzero, standardized
+from fsteps.numerics.order import ranks
 from fsteps.runtime.arrays import Array, Floats, Ints
 from fsteps.scoring.dataset import Dataset
 

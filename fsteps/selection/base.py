@@ -1,30 +1,30 @@
 """What all selection steps share. A method supplies `score`, or `search` if it is greedy."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from fsteps.core.arguments import Count, Finite, Fraction, Label
+from fsteps.core.arguments import ColumnChoice, Count, Finite, Fraction, Label
 from fsteps.core.columns import Name
 from fsteps.core.fitted import Fitted, TidyColumns
-from fsteps.core.schema import OUTCOME, PREDICTOR, Schema
-from fsteps.core.selectors import resolve
-from fsteps.core.step import Context, Step
+from fsteps.core.roles import OUTCOME
+from fsteps.core.schema import Schema
+from fsteps.core.selectors import all_predictors, as_selector, resolve
+from fsteps.core.step import STEPS, Context, Step
 from fsteps.core.table import Table
-from fsteps.core.task import task_of
+from fsteps.numerics.moments import varies
 from fsteps.numerics.ranking import best_first
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError, warn
-from fsteps.scoring import greedy
 from fsteps.scoring.dataset import Scores
-from fsteps.selection.candidates import Candidates, Capabilities, encode
-from fsteps.selection.keep import KeepRule, default_size
+from fsteps.selection.candidates import Candidates, encode
+from fsteps.selection.capabilities import Capabilities
+from fsteps.selection.keep import KeepRule
 from fsteps.selection.result import FittedSelection, Memory, Ranking
 
-KEEP_ARGUMENTS = ("top_p", "threshold", "cutoff", "drop")
-# A greedy search is recorded for `revise` while it holds at most this many numbers.
-_RECORDED_CELLS = 2**23
+KEEP_ARGUMENTS = ("top_p", "threshold", "cutoff", "max_fdr", "drop")
 
 
 class SelectionStep(Step):
@@ -32,21 +32,29 @@ class SelectionStep(Step):
 
     Args:
         outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
         threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
         cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
         drop: With False, score and vote in UBayFS, but remove nothing.
     """
 
     accepts = ("numeric", "nominal")
     takes_columns = "optional"
     often_revised = True
+    learns_from_copies = False
     takes: ClassVar[Capabilities] = Capabilities()
+    # The arguments with which it takes survival, if `takes` does not say so.
+    for_survival: ClassVar[str | None] = None
 
     outcome: Label | None = None
+    given: ColumnChoice = ()
     top_p: Count | None = None
     threshold: Fraction | None = None
     cutoff: Finite | None = None
+    max_fdr: Fraction | None = None
     drop: bool = True
 
     def score(self, data: Candidates) -> Scores | Floats:
@@ -59,9 +67,8 @@ class SelectionStep(Step):
 
     @property
     def rule(self) -> KeepRule:
-        return KeepRule(
-            self.top_p, self.threshold, self.cutoff, self.capabilities().smaller_is_better
-        )
+        smaller_is_better = self.capabilities().smaller_is_better
+        return KeepRule(self.top_p, self.threshold, self.cutoff, self.max_fdr, smaller_is_better)
 
     @property
     def lacks_rule(self) -> bool:
@@ -70,6 +77,15 @@ class SelectionStep(Step):
     def check(self) -> None:
         if self.top_p is not None and self.threshold is not None:
             raise FstepsError("give top_p or threshold, not both.")
+        if self.max_fdr is not None and (self.threshold, self.cutoff) != (None, None):
+            raise FstepsError("max_fdr can go with top_p, but not with threshold or cutoff.")
+        if self.max_fdr is not None and not self.capabilities().fdr:
+            raise FstepsError(
+                "it has no false-discovery rate of its own. UBayFS gives it one: "
+                f"step_select_ubayfs(steps=[step_{self.name}(...)], max_fdr={self.max_fdr})."
+            )
+        if self.given and self.capabilities().outcome == "unused":
+            raise FstepsError("it does not look at the outcome, so it takes no given.")
 
     def check_standalone(self) -> None:
         if self.drop and self.lacks_rule:
@@ -78,31 +94,40 @@ class SelectionStep(Step):
                 "or use drop=False to score without removing any."
             )
 
+    def given_columns(self, schema: Schema) -> list[Name]:
+        return resolve(self.given, schema) if self.given else []
+
     def choose(self, schema: Schema) -> list[Name]:
-        if not self.columns:
-            return schema.with_role(PREDICTOR)
-        chosen = set(resolve(self.columns, schema))
-        return [name for name in schema.with_role(PREDICTOR) if name in chosen]
+        chosen = as_selector(self.columns or all_predictors()) & all_predictors()
+        return schema.names.at(np.sort((chosen - self.given).positions(schema)))
+
+    def _outcomes(self, context: Context) -> tuple[Name, ...]:
+        """The outcome's columns. Rows that lack them are left out even if their values are unused."""
+        needs, count = self.capabilities().outcome, len(context.schema.with_role(OUTCOME))
+        may_go_without = needs != "required" and (count == 0 or (needs == "unused" and count > 1))
+        return () if may_go_without and self.outcome is None else context.outcomes(self.outcome)
+
+    def learns_from(self, columns: list[Name], context: Context) -> list[Name]:
+        wanted = [*columns, *self.given_columns(context.schema), *self._outcomes(context)]
+        return list(dict.fromkeys(wanted))
 
     def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
-        needs, outcome, task = self.capabilities().outcome, None, None
-        has_one = len(context.schema.with_role(OUTCOME)) == 1
-        if needs == "required" or self.outcome is not None or has_one:
-            outcome = context.outcome(self.outcome)
-            task = None if needs == "unused" else task_of(table, outcome, context.task)
-        data = encode(table, columns, outcome, task, context)
+        is_supervised = self.capabilities().outcome != "unused"
+        given = self.given_columns(context.schema)
+        data = encode(table, columns, self._outcomes(context), is_supervised, given, context)
         ranking = self.select(data, getattr(context.previous, "memory", None))
         if self.drop and columns and not ranking.selected.any():
             best = ranking.scores[ranking.order[0]]
             if self.cutoff is not None and not np.isnan(best):
                 raise self.rule.unreached(best)
-            warn(f"Step {self.id!r} found no column worth keeping, and removes all {len(columns)}.")
+            why = "worth keeping" if self.max_fdr is None else f"at max_fdr={self.max_fdr}"
+            warn(f"Step {self.id!r} found no column {why}, and removes all {len(columns)}.")
         return self.fitted(
             ranking,
             step=self,
             columns=columns,
             table=ranking.table(data.names),
-            task=task,
+            task=data.task,
             memory=ranking.memory,
         )
 
@@ -111,17 +136,36 @@ class SelectionStep(Step):
 
     def select(self, data: Candidates, memory: Memory | None = None, check: bool = True) -> Ranking:
         """Rank the columns and apply the keep rule. UBayFS calls this for each of its votes."""
-        low, high = data.bounds
-        varies = low < high
-        ranking = Ranking.of_nothing()
-        if varies.any():
-            scorable = data.columns(np.flatnonzero(varies))
+
+        def prepare(scorable: Candidates) -> Ranking:
+            takes = self.capabilities(data.task)
             if check:
-                self.capabilities(data.task).check(scorable)
-            ranking = self.rank(scorable, memory or Memory())
-        if varies.all():
-            return ranking
-        return ranking.spread(varies, np.where(np.isnan(low), "all missing", "constant"))
+                self.check_sampling(data.sampling)
+                takes.check(scorable, _for_survival)
+            return _among_varying(
+                self.prepared(scorable),
+                lambda prepared: self.rank(prepared, memory or Memory()),
+                "adds nothing to the given columns",
+            )
+
+        return _among_varying(data, prepare, "constant")
+
+    def prepared(self, data: Candidates) -> Candidates:
+        """The data as the method is to see it: clipped and adjusted, as its capabilities ask."""
+        takes = self.capabilities(data.task)
+        if takes.clips:
+            data = data.clipped(takes.clips)
+        is_survival = data.task == "survival"
+        if takes.adjusts == "itself" or not (
+            data.given or (is_survival and takes.adjusts == "means")
+        ):
+            return data
+        adjusted = data.adjusted()
+        return (
+            replace(adjusted, outcome=data.outcome)
+            if is_survival and takes.adjusts != "means"
+            else adjusted
+        )
 
     def scoring_key(self) -> Any:
         """The settings that the scores depend on."""
@@ -138,7 +182,9 @@ class SelectionStep(Step):
         missing = np.isnan(scores.values)
         allowed = ~missing if scores.eligible is None else scores.eligible
         selected = allowed if scores.decided is None else scores.decided
-        if rule:
+        if rule.max_fdr is not None:
+            selected = rule.discoveries(scores.extras["q_value"], order, allowed)
+        elif rule:
             scored = order[: np.count_nonzero(~missing)]
             selected = np.zeros(data.n_columns, dtype=bool)
             selected[scored[: rule.count(scores.values[scored], runs[: len(scored)])]] = True
@@ -163,34 +209,22 @@ class SelectionStep(Step):
         }
 
 
-class GreedyStep(SelectionStep):
-    """A selection step that picks one column at a time, and ranks by order of picking."""
-
-    def search(self, data: Candidates) -> greedy.Search:
-        raise NotImplementedError
-
-    def rank(self, data: Candidates, memory: Memory) -> Ranking:
-        key, rule = self.scoring_key(), self.rule
-        size = rule.size(data.n_columns) if rule else default_size(data.n_columns)
-        goes_on = None if rule.cutoff is None else rule.reaches
-        recording = memory.recall(key) or []
-        path = greedy.follow(iter(recording), size, goes_on)
-        if path is None:
-            recording = []
-            moves = _recorded(greedy.moves(self.search(data)), recording)
-            path = greedy.follow(data.workers.track(moves, size or data.n_columns), size, goes_on)
-            assert path is not None
-        selected = np.isin(np.arange(data.n_columns), np.array(path.picks, dtype=int), kind="table")
-        rest = best_first(path.scores)[0]
-        order = np.concatenate([np.array(path.picks, dtype=int), rest[~selected[rest]]])
-        notes = np.where(
-            np.isnan(path.scores), np.array("adds nothing to the picks", object), np.array(None)
-        )
-        return Ranking(order, path.scores, selected, notes, path.extras, Memory(key, recording))
+def _among_varying(data: Candidates, rank: Callable[[Candidates], Ranking], why: str) -> Ranking:
+    """Rank the columns that vary. The others come last, with a note that says `why`."""
+    low, high = data.bounds
+    scorable = varies(low, high)
+    ranking = Ranking.of_nothing()
+    if scorable.any():
+        ranking = rank(data.columns(np.flatnonzero(scorable)))
+    if scorable.all():
+        return ranking
+    return ranking.spread(scorable, np.where(np.isnan(low), "all missing", why))
 
 
-def _recorded(moves: Iterator[greedy.Move], recording: list[greedy.Move]) -> Iterator[greedy.Move]:
-    for current, pick in moves:
-        if len(recording) * current.scores.size * (1 + len(current.extras)) < _RECORDED_CELLS:
-            recording.append((current, pick))
-        yield current, pick
+def _for_survival() -> list[str]:
+    """The calls that take a survival outcome."""
+    return [
+        f"step_{name}({step.for_survival or ''})"
+        for name, step in sorted(STEPS.items())
+        if issubclass(step, SelectionStep) and (step.for_survival or "survival" in step.takes.tasks)
+    ]

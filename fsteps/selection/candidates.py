@@ -1,134 +1,159 @@
-"""A table's candidate columns, encoded once for every scoring method, and what each can take."""
+"""A table's candidate columns, outcome and given columns, encoded once for every scoring method."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from fsteps.core.columns import Levels, Name, Nominal, in_name_order, is_missing
+from fsteps.core.blocks import Coded
+from fsteps.core.columns import Levels, Name, in_name_order
+from fsteps.core.outcome import is_like_an_id, read_outcome, rows_with_outcome
+from fsteps.core.roles import OUTCOME
 from fsteps.core.schema import Schema
 from fsteps.core.step import Context
-from fsteps.core.table import Table
-from fsteps.core.task import Task
+from fsteps.core.table import Table, infinite_values
+from fsteps.numerics.blocks import Store
+from fsteps.numerics.outcomes import Classes, NoOutcome, Numbers, Survival, Task
 from fsteps.runtime.arrays import Bools, Ints
 from fsteps.runtime.errors import FstepsError, listing
 from fsteps.scoring.dataset import Dataset
+from fsteps.scoring.given import Given
 
-_MOST_LEVELS_OF_ANY_ID = 20
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Candidates(Dataset):
-    """A dataset that remembers what its columns, codes and classes are called.
+    """A dataset that remembers what its columns, codes and rows are called.
 
     Columns are sorted by name and levels by their text, so that neither order can change a result.
     """
 
     names: list[Name]
     levels: dict[Name, Levels]
-    classes: Levels | None
-    outcome: Name | None
-    task: Task | None
+    outcome_names: tuple[Name, ...]
+    given_names: list[Name]
+    index: pd.Index
     offered: list[Name]
     """Every candidate in the table's order, constant ones included."""
     schema: Schema
 
+    @property
+    def task(self) -> Task | None:
+        return self.outcome.task
+
+    def rows(self, positions: Ints) -> Self:
+        return replace(super().rows(positions), index=self.index[positions])
+
     def columns(self, positions: Ints) -> Self:
         subset = super().columns(positions)
-        return (
-            self
-            if subset is self
-            else replace(subset, names=[self.names[j] for j in positions.tolist()])
-        )
+        if subset is self:
+            return self
+        return subset._surveyed(subset._survey, names=[self.names[j] for j in positions.tolist()])
 
     def named(self, mask: Bools) -> str:
         return listing(self.names[j] for j in np.flatnonzero(mask))
 
-    def as_pandas(self) -> tuple[pd.DataFrame, pd.Series | None]:
-        """Copies of the columns and the outcome, with their own labels."""
-        x = pd.DataFrame(self.x, columns=self.names, copy=True)
+    def as_pandas(self) -> tuple[pd.DataFrame, pd.Series | pd.DataFrame | None]:
+        """Copies of the columns and the outcome, with their own labels and index."""
+        x = pd.DataFrame(self.x, self.index, self.names, copy=True)
         for j in np.flatnonzero(self.nominal):
             codes = np.nan_to_num(self.x[:, j], nan=-1).astype(int)
             x.isetitem(j, pd.Categorical.from_codes(codes, dtype=self.levels[self.names[j]].dtype))
-        if self.task is None:
-            return x, None
-        y = self.y if self.classes is None else self.classes.dtype.categories[self.y]
-        return x, pd.Series(y, name=self.outcome, copy=True)
-
-
-def _observed_levels(column: Nominal) -> Levels:
-    observed = tuple(in_name_order(list(compress(column.levels.values, column.counts()))))
-    return column.levels if observed == column.levels.values else Levels(observed)
+        match self.outcome:
+            case Classes(codes, labels):
+                y = pd.Index(list(labels))[codes]
+            case Numbers(values):
+                y = values
+            case Survival(time, event):
+                return x, pd.DataFrame(
+                    dict(zip(self.outcome_names, (time, event), strict=True)), self.index
+                )
+            case NoOutcome():
+                return x, None
+        return x, pd.Series(y, self.index, name=self.outcome_names[0], copy=True)
 
 
 def encode(
-    table: Table, columns: list[Name], outcome: Name | None, task: Task | None, context: Context
+    table: Table,
+    columns: list[Name],
+    outcomes: tuple[Name, ...],
+    is_supervised: bool,
+    given: list[Name],
+    context: Context,
 ) -> Candidates:
-    """`task` is None if the method does not look at the outcome's values."""
-    if outcome is not None and 0 < (lacking := is_missing(table.columns[outcome])).sum() < len(
-        table
-    ):
-        table = table.rows(np.flatnonzero(~lacking))
+    """Rows that lack the outcome are left out, even if the method does not look at its values."""
+    table = rows_with_outcome(table, outcomes)
     names = in_name_order(columns)
-    levels = {name: _observed_levels(table.nominal(name)) for name in table.split(columns)[1]}
-    most = max(_MOST_LEVELS_OF_ANY_ID, len(table) / 2)
-    if ids := [name for name, found in levels.items() if len(found) > most]:
+    store, levels, n_levels = _coded(table, names)
+    if ids := [name for name, found in levels.items() if is_like_an_id(len(found), len(table))]:
         raise FstepsError(
             f"{listing(ids)} has a different value in most rows, like an id, and would win for that "
             f'alone. Set it aside with update_role({ids[0]!r}, role="id"), or convert it if it holds '
             "numbers or dates."
         )
-    n_levels = np.zeros(len(names), dtype=int)
-    if levels:
-        n_levels[:] = [len(levels.get(name, ())) for name in names]
-    classes, y = None, np.zeros(len(table))
-    if task == "classification":
-        classes = _observed_levels(table.nominal(outcome))
-        y = table.nominal(outcome, classes).codes.astype(int)
-    elif task == "regression":
-        y = table.read(outcome)
-    return Candidates(
-        table.coded(names, levels), n_levels, y, len(classes or ()), table.workers,
-        names, levels, classes, outcome, task, columns, context.schema,
-    )  # fmt: skip
+    outcome = (
+        NoOutcome()
+        if not (outcomes and is_supervised)
+        else read_outcome(table, outcomes, context.task)
+    )
+    data = Candidates(
+        store=store,
+        n_levels=n_levels,
+        outcome=outcome,
+        sampling=table.sampling.stratified(outcome.strata),
+        given=_given(table, in_name_order(given), context.schema) if given else None,
+        workers=table.workers,
+        names=names,
+        levels=levels,
+        outcome_names=outcomes,
+        given_names=given,
+        index=table.index,
+        offered=columns,
+        schema=context.schema,
+    )
+    if (infinite := np.flatnonzero(np.isinf(data.bounds).any(axis=0))).size:
+        raise infinite_values([names[j] for j in infinite])
+    return data
 
 
-@dataclass(frozen=True)
-class Capabilities:
-    """What a scoring method can take, and how to read its scores."""
+def _coded(table: Table, names: Sequence[Name]) -> tuple[Store, dict[Name, Levels], Ints]:
+    """The columns with nominal ones as codes, the levels of those, and how many each column has."""
+    positions, nominal = table.positions(names), table.split(names)[1]
+    store, n_levels = table.store.columns(positions), np.zeros(len(names), dtype=int)
+    if not nominal:
+        return store, {}, n_levels
+    places = np.flatnonzero(table.kinds.array[positions] != "numeric")
+    block = Coded.of([table.nominal(name).observed() for name in nominal])
+    n_levels[places] = list(map(len, block.levels))
+    return store.with_block(block, places), dict(zip(nominal, block.levels, strict=True)), n_levels
 
-    tasks: tuple[str, ...] = ("classification", "regression")
-    outcome: Literal["required", "optional", "unused"] = "required"
-    numeric: bool = True
-    nominal: bool = False
-    missing: bool = False
-    smaller_is_better: bool = False
-    decides: bool = False
-    """Whether the method makes its own selection when there is no keep rule."""
 
-    def check(self, data: Candidates) -> None:
-        if data.task and data.task not in self.tasks and self.outcome != "unused":
-            numeric = data.schema.kinds[data.outcome] == "numeric"
-            raise FstepsError(
-                f"it is for {self.tasks[0]}, but the outcome {data.outcome!r} calls for {data.task}. "
-                "Choose another method"
-                + (f', or give the recipe task="{self.tasks[0]}".' if numeric else ".")
-            )
-        if not self.nominal and data.nominal.any():
-            raise FstepsError(
-                f"it cannot score the nominal columns {data.named(data.nominal)}. "
-                "Add step_dummy first, or give it all_numeric_predictors()."
-            )
-        if not self.numeric and not data.nominal.all():
-            raise FstepsError(
-                f"for {data.task}, it cannot score the numeric columns {data.named(~data.nominal)}. "
-                "Add step_discretize or step_as_nominal first, or give it all_nominal_predictors()."
-            )
-        if not self.missing and data.incomplete.any():
-            mend = "step_unknown" if data.nominal[data.incomplete].all() else "step_impute_median"
-            raise FstepsError(
-                f"it cannot score columns with missing values: {data.named(data.incomplete)}. "
-                f"Add {mend} or another imputation step first."
-            )
+def _given(table: Table, names: list[Name], schema: Schema) -> Given:
+    outcomes = schema.derived_from(schema.with_role(OUTCOME))
+    if wrong := [name for name in names if name in outcomes]:
+        raise FstepsError(
+            f"given names the outcome {listing(wrong)}, which would leave nothing to find."
+        )
+    if wrong := [name for name in names if table.kinds[name] not in ("numeric", "nominal")]:
+        raise FstepsError(
+            f"given takes numeric or nominal columns, not {listing(wrong)}. "
+            "Convert a date first, with step_date."
+        )
+    if gappy := [
+        name for name, gaps in zip(names, table.missing(names).T, strict=True) if gaps.any()
+    ]:
+        mend = "step_impute_median" if table.kinds[gappy[0]] == "numeric" else "step_unknown"
+        raise FstepsError(
+            f"the given column {listing(gappy)} has missing values. "
+            f"Add {mend}({gappy[0]!r}) or another imputation step first."
+        )
+    table.numeric(table.split(names)[0])  # Refuses infinite values.
+    store, _, n_levels = _coded(table, names)
+    given = Given(store.floats(), n_levels, table.weights)
+    if n_levels.max() >= len(table) or given.basis.shape[1] >= len(table) - 2:
+        raise FstepsError(
+            f"the given columns {listing(names)} can explain anything in {len(table):,} rows. "
+            "Give fewer, and no id."
+        )
+    return given

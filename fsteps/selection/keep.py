@@ -1,4 +1,4 @@
-"""The keep rule: how `top_p`, `threshold` and `cutoff` turn scores into a selection."""
+"""The keep rule: how `top_p`, `threshold`, `cutoff` and `max_fdr` turn scores into a selection."""
 
 import math
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fsteps.numerics.ranking import ROUNDING
-from fsteps.runtime.arrays import Floats, Ints
+from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.errors import FstepsError
 
 
@@ -16,10 +16,11 @@ class KeepRule:
     top_p: int | None = None
     threshold: float | None = None
     cutoff: float | None = None
+    max_fdr: float | None = None
     smaller_is_better: bool = False
 
     def __bool__(self) -> bool:
-        return (self.top_p, self.threshold, self.cutoff) != (None, None, None)
+        return (self.top_p, self.threshold, self.cutoff, self.max_fdr) != (None,) * 4
 
     def size(self, n_scored: int) -> int:
         """How many of that many distinct scores `top_p` or `threshold` keeps; 0 with neither."""
@@ -40,6 +41,15 @@ class KeepRule:
         if self.threshold is not None and size:
             size = int(np.searchsorted(runs, runs[size - 1], side="right"))
         return max(size, int(self.reaches(ranked).sum()))
+
+    def passes(self, q_values: Floats) -> Bools:
+        return np.asarray(q_values <= (self.max_fdr or 1) * (1 + ROUNDING))
+
+    def discoveries(self, q_values: Floats, order: Ints, allowed: Bools) -> Bools:
+        """The columns within the false-discovery rate; with `top_p`, the first so many in `order`."""
+        selected = np.zeros(len(order), dtype=bool)
+        selected[order[(self.passes(q_values) & allowed)[order]][: self.top_p]] = True
+        return selected
 
     def unreached(self, best: float) -> FstepsError:
         return FstepsError(

@@ -7,8 +7,10 @@ from fsteps.runtime.arrays import Floats
 from fsteps.scoring import linear
 from fsteps.scoring.dataset import Scores
 from fsteps.scoring.greedy import Search
-from fsteps.selection.base import GreedyStep, SelectionStep
-from fsteps.selection.candidates import Candidates, Capabilities
+from fsteps.selection.base import SelectionStep
+from fsteps.selection.candidates import Candidates
+from fsteps.selection.capabilities import Capabilities
+from fsteps.selection.greedy import GreedyStep
 
 
 class StepwiseLda(GreedyStep, name="select_swlda", title="Stepwise LDA"):

@@ -7,7 +7,8 @@ import numpy as np
 from fsteps.core.arguments import Count, Seed
 from fsteps.runtime.arrays import Floats
 from fsteps.selection.base import SelectionStep
-from fsteps.selection.candidates import Candidates, Capabilities
+from fsteps.selection.candidates import Candidates
+from fsteps.selection.capabilities import Capabilities
 
 _AUTO_SAMPLE = 5000
 

@@ -4,15 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import filterfalse
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import pandas as pd
 
 from fsteps.core.columns import Name
-from fsteps.core.fitted import Fitted, TidyColumns, tidy_frame
-from fsteps.core.task import Task
+from fsteps.core.fitted import Declared, Fitted, TidyColumns, tidy_frame
+from fsteps.core.pandas_versions import text_array
+from fsteps.numerics.outcomes import Task
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
+from fsteps.selection.keep import KeepRule
+from fsteps.ubayfs.solution import Solution
 
 _BLANKS = {"f": np.nan, "i": 0, "b": False}
 
@@ -37,7 +40,7 @@ class Ranking:
     notes: Array
     extras: dict[str, Array] = field(default_factory=dict)
     memory: Memory = field(default_factory=Memory)
-    details: Any = None
+    solution: Solution | None = None
 
     @classmethod
     def of_nothing(cls) -> "Ranking":
@@ -75,9 +78,19 @@ class Ranking:
         }
 
 
+class Selecting(Declared, Protocol):
+    @property
+    def title(self) -> str: ...
+    @property
+    def drop(self) -> bool: ...
+    @property
+    def rule(self) -> KeepRule: ...
+
+
 class FittedSelection(Fitted):
     """A selection step after prep, as `prepped.step(id)` returns it."""
 
+    step: Selecting
     table: dict[str, Any]
     task: Task | None
     memory: Memory | None = field(default=None, metadata={"transient": True})
@@ -103,7 +116,7 @@ class FittedSelection(Fitted):
         return list(filterfalse(kept.__contains__, self.columns)) if self.step.drop else []
 
     def tidy(self) -> TidyColumns:
-        return {**self.table, "note": pd.array(self.table["note"], dtype="str")}
+        return {**self.table, "note": text_array(self.table["note"])}
 
     def describe(self) -> str:
         line = f"{self.step.title} feature selection ({len(self.removes)} excluded)"

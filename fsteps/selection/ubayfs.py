@@ -15,7 +15,8 @@ from fsteps.numerics.correlation import CorrelationSource
 from fsteps.runtime.arrays import check_size
 from fsteps.runtime.errors import FstepsError, listing
 from fsteps.selection.base import SelectionStep
-from fsteps.selection.candidates import Candidates, Capabilities
+from fsteps.selection.candidates import Candidates
+from fsteps.selection.capabilities import Capabilities
 from fsteps.selection.information import Mrmr
 from fsteps.selection.keep import default_size
 from fsteps.selection.result import FittedSelection, Memory, Ranking
@@ -112,6 +113,8 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
             else "optional"
             if "optional" in needs
             else "unused",
+            tasks=("classification", "regression", "survival"),
+            adjusts="itself",
             nominal=True,
             missing=True,
             decides=bool(self._size_limits),
@@ -127,24 +130,12 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
                 "step_select_ubayfs: give it a size, with top_p, threshold, cutoff or a max_size constraint."
             )
 
-    def parameters(self) -> dict[str, Any]:
-        nested = {
-            f"{member.id}__{k}": v
-            for member in self.steps or ()
-            for k, v in member.parameters().items()
-        }
-        return self.settings() | nested
+    def parts(self) -> Mapping[str, Mapping[str, Any]]:
+        return {str(member.id): member.parameters() for member in self.steps or ()}
 
-    def nested_changes(self, changes: dict[str, Any]) -> dict[str, Any]:
-        def own(member: SelectionStep) -> dict[str, Any]:
-            prefix = f"{member.id}__"
-            return {
-                name.removeprefix(prefix): value
-                for name, value in changes.items()
-                if name.startswith(prefix)
-            }
-
-        return {"steps": [member.updated(**own(member)) for member in self.members]}
+    def with_parts(self, changes: Mapping[str, dict[str, Any]]) -> Self:
+        members = [member.updated(**changes.get(str(member.id), {})) for member in self.members]
+        return replace(self, steps=members)
 
     def rank(self, data: Candidates, memory: Memory) -> Ranking:
         rule, n_columns = self.rule, data.n_columns
@@ -160,7 +151,7 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
         places = np.array([position[name] for name in names])
 
         election = members, self.n_resamples, self.train_fraction, self.random_state
-        key = election, self.columns, self.outcome
+        key = election, self.columns, self.outcome, self.given
         ballots, correlations = memory.recall(key) or (
             None,
             CorrelationSource(data.x, places, ~data.nominal),
@@ -197,14 +188,14 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
                 "weight": solution.weights[back],
             },
             memory=Memory(key, (ballots, correlations)),
-            details=solution,
+            solution=solution,
         )
 
     def fitted(self, ranking: Ranking, **fields: Any) -> FittedSelection:
         return (
             FittedSelection(**fields)
-            if ranking.details is None
-            else FittedUBayFS(solution=ranking.details, **fields)
+            if ranking.solution is None
+            else FittedUBayFS(solution=ranking.solution, **fields)
         )
 
     def voters(self) -> str:
@@ -219,6 +210,7 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
 class FittedUBayFS(FittedSelection):
     """A UBayFS step after prep. `solution` can weigh other sets, and find the next best."""
 
+    step: UBayFS
     solution: Solution
 
     @property

@@ -8,7 +8,8 @@ from fsteps.runtime.arrays import Floats
 from fsteps.scoring import univariate
 from fsteps.scoring.dataset import Scores
 from fsteps.selection.base import SelectionStep
-from fsteps.selection.candidates import Candidates, Capabilities
+from fsteps.selection.candidates import Candidates
+from fsteps.selection.capabilities import Capabilities
 
 _AGAINST_CLASSES = Capabilities(tasks=("classification",), missing=True)
 

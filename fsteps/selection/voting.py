@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fsteps.numerics.sampling import subsample
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.errors import blame
 from fsteps.runtime.workers import ONE_THREAD
@@ -32,7 +31,7 @@ class _Election:
 def _vote(election: _Election, number: int) -> list[Ints]:
     """The columns that each member selects on one resample."""
     random = np.random.default_rng([election.seed, number])
-    data = election.data.rows(subsample(election.data.strata, election.fraction, random))
+    data = election.data.rows(election.data.sampling.subset(election.fraction, random))
     chosen = []
     for member, scope in zip(election.members, election.scopes, strict=True):
         if (

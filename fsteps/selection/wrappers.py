@@ -1,7 +1,8 @@
 """Selection steps around a user's own model or function."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,8 +12,10 @@ from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError, listing, suggestion
 from fsteps.scoring.dataset import Scores
 from fsteps.scoring.greedy import Search
-from fsteps.selection.base import GreedyStep, SelectionStep
-from fsteps.selection.candidates import Candidates, Capabilities
+from fsteps.selection.base import SelectionStep
+from fsteps.selection.candidates import Candidates
+from fsteps.selection.capabilities import Capabilities
+from fsteps.selection.greedy import GreedyStep
 
 Splitter = Annotated[
     Any, Must("a scikit-learn splitter", lambda value: hasattr(value, "get_n_splits"))
@@ -53,15 +56,14 @@ class _AroundEstimator(SelectionStep):
 
         return seeded(self.estimator, self.random_state)
 
-    def parameters(self) -> dict[str, Any]:
-        own = {} if isinstance(self.estimator, Unsaved) else self.estimator.get_params()
-        return self.settings() | {f"estimator__{name}": value for name, value in own.items()}
+    def parts(self) -> Mapping[str, Mapping[str, Any]]:
+        is_saved = isinstance(self.estimator, Unsaved)
+        return {} if is_saved else {"estimator": self.estimator.get_params()}
 
-    def nested_changes(self, changes: dict[str, Any]) -> dict[str, Any]:
+    def with_parts(self, changes: Mapping[str, dict[str, Any]]) -> Self:
         from sklearn.base import clone
 
-        inner = {name.removeprefix("estimator__"): value for name, value in changes.items()}
-        return {"estimator": clone(self.estimator).set_params(**inner)}
+        return replace(self, estimator=clone(self.estimator).set_params(**changes["estimator"]))
 
 
 class Importance(_AroundEstimator, name="select_vip", title="Variable importance"):

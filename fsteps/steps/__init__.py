@@ -2,6 +2,7 @@
 
 from fsteps.steps import (
     basis,
+    bins,
     dates,
     encode,
     filters,
@@ -19,6 +20,7 @@ from fsteps.steps import (
 
 __all__ = [
     "basis",
+    "bins",
     "dates",
     "encode",
     "filters",

@@ -1,23 +1,17 @@
-"""Turning nominal columns into numbers, and numbers into nominal columns."""
+"""Turning nominal columns into numbers, and back."""
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from typing import Annotated
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
-from fsteps.core.arguments import Finite, Must, from_to
-from fsteps.core.columns import Column, Levels, Name, Nominal
+from fsteps.core.columns import Column, Name, Nominal
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.step import Context
 from fsteps.core.table import Table
-from fsteps.numerics.moments import quantiles
 from fsteps.runtime.arrays import Array, Floats, check_size
 from fsteps.runtime.errors import FstepsError
-from fsteps.steps.bases.parts import ColumnStep, ExpandingStep, Learned, Part, PartsStep, numbered
-
-Breaks = Annotated[Sequence[Finite], Must("one or more finite numbers", len)]
+from fsteps.steps.bases.parts import ColumnStep, ExpandingStep, Learned, Part, PartsStep
 
 
 class Dummy(ExpandingStep, name="dummy", title="Dummy variables"):
@@ -145,62 +139,3 @@ class AsNumeric(PartsStep, name="as_numeric", title="Conversion to numeric"):
 
     def report(self, part: Part) -> TidyColumns:
         return {"terms": part.reads}
-
-
-class _BinningStep(ColumnStep):
-    """Learns `edges` and `bins`. A bin includes its upper edge, and the outer ones are open."""
-
-    accepts = ("numeric",)
-
-    def transform(self, column: Floats, learned: Learned) -> Nominal:
-        edges, bins = learned["edges"], learned["bins"]
-        missing_bins = len(bins) - len(edges) - 1
-        codes = np.searchsorted(edges, column) + missing_bins
-        return Nominal(np.where(np.isnan(column), missing_bins - 1, codes), bins)
-
-    def report(self, part: Part) -> TidyColumns:
-        edges = [-np.inf, *part.learned["edges"], np.inf]
-        return {"terms": part.reads * len(edges), "value": edges}
-
-
-class Discretize(_BinningStep, name="discretize", title="Discretizing"):
-    """Cut numbers into bins with equal counts of training rows; ties can leave fewer bins.
-
-    If training had missing values, they get the level "bin_missing".
-
-    Args:
-        num_breaks: How many bins.
-
-    Examples:
-        >>> data = pd.DataFrame({"x": [1, 2, 3, 40]})
-        >>> recipe(data=data).step_discretize("x", num_breaks=2).prep().bake().x.tolist()
-        ['bin1', 'bin1', 'bin2', 'bin2']
-    """
-
-    num_breaks: Annotated[int, from_to(2, 10_000)] = 4
-
-    def learn(self, column: Floats) -> Learned:
-        edges = np.unique(quantiles(column[:, None], np.linspace(0, 1, self.num_breaks + 1)))[1:-1]
-        missing = ["bin_missing"] if np.isnan(column).any() else []
-        return {"edges": edges, "bins": Levels((*missing, *numbered("bin", len(edges) + 1)))}
-
-
-class Cut(_BinningStep, name="cut", title="Cutting"):
-    """Cut numbers into bins at the given edges.
-
-    Args:
-        breaks: The edges between the bins.
-
-    Examples:
-        >>> data = pd.DataFrame({"age": [12, 18, 40, 70]})
-        >>> recipe(data=data).step_cut("age", breaks=[18, 65]).prep().bake().age.tolist()
-        ['[min,18]', '[min,18]', '(18,65]', '(65,max]']
-    """
-
-    breaks: Breaks
-
-    def learn(self, column: Floats) -> Learned:
-        edges = np.unique(np.array(self.breaks, dtype=float))
-        ends = ["min", *(np.format_float_positional(edge, trim="-") for edge in edges), "max"]
-        labels = (f"{'[' if low == 'min' else '('}{low},{high}]" for low, high in pairwise(ends))
-        return {"edges": edges, "bins": Levels(tuple(labels))}

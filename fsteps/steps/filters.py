@@ -10,7 +10,8 @@ from fsteps.core.columns import Name, is_missing
 from fsteps.core.step import Context
 from fsteps.core.table import Table
 from fsteps.numerics.correlation import CorrelationMethod, Correlations
-from fsteps.numerics.moments import extremes, run_starts
+from fsteps.numerics.moments import extremes
+from fsteps.numerics.order import run_starts
 from fsteps.runtime.arrays import Bools, Floats, spans
 from fsteps.runtime.errors import FstepsError
 from fsteps.steps.bases.removal import RemovalStep

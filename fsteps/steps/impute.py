@@ -1,18 +1,24 @@
 """Filling missing values from each column's own statistics, and flagging them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence, Set
+from dataclasses import replace
+from functools import cached_property
+from itertools import compress
+from typing import Self
 
 import numpy as np
 
-from fsteps.core.columns import Column, Name, Nominal, is_missing
-from fsteps.core.fitted import TidyColumns
-from fsteps.core.step import Context
+from fsteps.core.columns import Name, Nominal
+from fsteps.core.fitted import Fitted, TidyColumns
+from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
-from fsteps.numerics.moments import mean_and_sd, quantiles
+from fsteps.numerics.blocks import Dense
+from fsteps.numerics.moments import mean_and_sd
+from fsteps.numerics.order import quantiles
 from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError
 from fsteps.steps.bases.numeric import NumericStep, Statistics
-from fsteps.steps.bases.parts import ColumnStep, Learned, Part, PartsStep
+from fsteps.steps.bases.parts import ColumnStep, Learned, Part
 
 
 class _FillStep(NumericStep):
@@ -79,7 +85,9 @@ class ImputeMode(ColumnStep, name="impute_mode", title="Mode imputation"):
         return {"terms": part.reads, "value": [part.learned["levels"].values[part.learned["mode"]]]}
 
 
-class IndicateMissing(PartsStep, name="indicate_na", title="Missing data indicators"):
+class IndicateMissing(
+    Step, name="indicate_na", title="Missing data indicators", case_weights="needless"
+):
     """Add a column that is 1 where a value is missing, and 0 elsewhere.
 
     Args:
@@ -95,8 +103,40 @@ class IndicateMissing(PartsStep, name="indicate_na", title="Missing data indicat
     prefix: str = "na_ind"
     keep_original_cols: bool = True
 
-    def plan(self, table: Table, columns: list[Name], context: Context) -> Iterable[Part]:
-        return [Part([name], [f"{self.prefix}_{name}"]) for name in columns]
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        return FittedIndicators(step=self, columns=columns)
 
-    def compute(self, table: Table, part: Part) -> Iterable[Column]:
-        return [is_missing(table.columns[part.reads[0]])]
+
+class FittedIndicators(Fitted):
+    step: IndicateMissing
+
+    @property
+    def reads(self) -> Sequence[Name]:
+        return self.columns
+
+    @cached_property
+    def writes(self) -> Sequence[Name]:
+        prefix = self.step.prefix
+        return [f"{prefix}_{name}" for name in self.columns]
+
+    @property
+    def creates(self) -> Sequence[Name]:
+        return self.writes
+
+    @property
+    def removes(self) -> Sequence[Name]:
+        return () if self.step.keep_original_cols else self.columns
+
+    def descendants(self, sources: Set[Name]) -> Iterable[Name]:
+        return compress(self.writes, map(sources.__contains__, self.columns))
+
+    def narrowed(self, wanted: Set[Name]) -> Self:
+        columns = list(compress(self.columns, map(wanted.__contains__, self.writes)))
+        return replace(self, columns=columns)
+
+    def bake(self, table: Table) -> Table:
+        indicators = Dense(table.missing(self.columns).T)
+        return table.without(self.removes).with_block(self.writes, indicators, "numeric")
+
+    def tidy(self) -> TidyColumns:
+        return {"terms": self.columns, "columns": self.writes}

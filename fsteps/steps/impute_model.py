@@ -43,6 +43,9 @@ class _ModelImputer(Step):
     def predict(self, rows: _Incomplete, shared: Learned, model: Learned) -> Floats:
         raise NotImplementedError
 
+    def report(self, fitted: "FittedImputer") -> TidyColumns:
+        raise NotImplementedError
+
     def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
         helpers = resolve(self.impute_with, context.schema)
         if unusable := [
@@ -79,6 +82,7 @@ def _others(helpers: list[Name], target: Name) -> Bools:
 
 
 class FittedImputer(Fitted):
+    step: _ModelImputer
     helpers: list[Name]
     levels: dict[Name, Levels]
     shared: Learned

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fsteps.core.arguments import ColumnChoice, Function
+from fsteps.core.blocks import as_numbers
 from fsteps.core.columns import Column, Name, Nominal
 from fsteps.core.dtypes import conformed, typed
 from fsteps.core.fitted import TidyColumns
@@ -14,7 +15,7 @@ from fsteps.core.pandas_io import to_frame
 from fsteps.core.schema import Schema
 from fsteps.core.selectors import resolve
 from fsteps.core.step import Context
-from fsteps.core.table import Table, stacked
+from fsteps.core.table import Table
 from fsteps.runtime.errors import FstepsError, blame
 from fsteps.steps.bases.parts import Part, PartsStep
 
@@ -101,7 +102,7 @@ class Mutate(PartsStep, name="mutate", title="Variable mutation"):
         if kind == "nominal":
             return [Nominal.of(column, part.learned["levels"])]
         column = conformed(name, column, kind, part.learned["dtype"])
-        return stacked([column], len(table)) if kind == "numeric" else [column]
+        return [np.array(as_numbers(column), dtype=float) if kind == "numeric" else column]
 
     def report(self, part: Part) -> TidyColumns:
         return {"terms": part.writes, "inputs": [tuple(part.reads)]}

@@ -9,11 +9,11 @@ import numpy as np
 from fsteps.core.arguments import ColumnChoice
 from fsteps.core.columns import Column, Name
 from fsteps.core.fitted import TidyColumns
+from fsteps.core.promises import check_kinds
 from fsteps.core.schema import Schema
 from fsteps.core.selectors import resolve
 from fsteps.core.step import Context
 from fsteps.core.table import Table
-from fsteps.core.training import check_kinds
 from fsteps.runtime.arrays import check_size
 from fsteps.steps.bases.parts import Part, PartsStep
 

@@ -7,9 +7,9 @@ import numpy as np
 from fsteps.core.arguments import Count, Label, Seed, Share
 from fsteps.core.columns import Column, Name
 from fsteps.core.fitted import TidyColumns
+from fsteps.core.outcome import task_of
 from fsteps.core.step import Context
 from fsteps.core.table import Table
-from fsteps.core.task import task_of
 from fsteps.numerics.moments import mean_and_sd, nonzero, row_products
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError, listing

@@ -14,7 +14,7 @@ from fsteps.core.table import Table
 from fsteps.runtime.errors import FstepsError, blame
 
 
-class Rename(Step, name="rename", title="Variable renaming"):
+class Rename(Step, name="rename", title="Variable renaming", case_weights="needless"):
     """Rename columns. They keep their place and their role.
 
     Args:
@@ -79,10 +79,7 @@ class FittedRename(Fitted):
     def bake(self, table: Table) -> Table:
         # At bake, a column that an earlier step would have removed may still hold a new name.
         table = table.without(set(self.writes).difference(self.reads))
-        names = [self.new_names.get(name, name) for name in table.columns]
-        columns = dict(zip(names, table.columns.values(), strict=True))
-        kinds = {new: table.kinds[old] for old, new in zip(table.columns, names, strict=True)}
-        return replace(table, columns=columns, kinds=kinds)
+        return table.renamed(self.new_names)
 
     def tidy(self) -> TidyColumns:
         return {"terms": self.reads, "value": self.writes}

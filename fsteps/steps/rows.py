@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from fsteps.core.arguments import ColumnChoice, Function, Positive, Seed
-from fsteps.core.columns import Name, is_missing
+from fsteps.core.columns import Name
 from fsteps.core.fitted import Fitted, TidyColumns
-from fsteps.core.schema import OUTCOME, Schema
+from fsteps.core.roles import OUTCOME
+from fsteps.core.schema import Schema
 from fsteps.core.selectors import everything, flatten, resolve
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
@@ -19,7 +20,7 @@ from fsteps.runtime.errors import FstepsError
 from fsteps.steps.mutate import call_on_inputs
 
 
-class RowStep(Step):
+class RowStep(Step, case_weights="needless"):
     """Override `positions`, and `target` if the step learns a number of rows."""
 
     changes_rows = True
@@ -43,13 +44,14 @@ class RowStep(Step):
 
 
 class FittedRows(Fitted):
+    step: RowStep
     target: int | None
 
     @property
     def reads(self) -> Sequence[Name]:
         return self.columns
 
-    def without(self, absent: Set[Name]) -> Self:
+    def lacking(self, absent: Set[Name]) -> Self:
         return replace(self, columns=self.step.usable(self.columns, absent))
 
     def bake(self, table: Table) -> Table:
@@ -81,9 +83,7 @@ class OmitMissing(RowStep, name="naomit", title="Removing rows with missing valu
         return [name for name in columns if name not in absent]
 
     def positions(self, table: Table, fitted: FittedRows) -> Ints:
-        return np.flatnonzero(
-            ~np.any([is_missing(table.columns[name]) for name in fitted.columns], axis=0)
-        )
+        return np.flatnonzero(~table.missing(fitted.columns).any(axis=1))
 
 
 class Filter(RowStep, name="filter", title="Row filtering"):
@@ -199,7 +199,7 @@ class Upsample(_Resample, name="upsample", title="Up-sampling"):
     def target(self, table: Table, columns: list[Name]) -> int:
         sizes = self.class_sizes(table, columns[0])
         target = int(sizes.max() * self.ratio + 1e-9)
-        check_size(target * len(sizes), len(table.columns), "Lower ratio.")
+        check_size(target * len(sizes), len(table.kinds), "Lower ratio.")
         return target
 
     def resampled(self, rows: Ints, target: int, random: np.random.Generator) -> Ints:

@@ -10,7 +10,8 @@ from fsteps.core.columns import Column, Name
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.step import Context
 from fsteps.core.table import Table
-from fsteps.numerics.moments import extremes, mean_and_sd, nonzero, quantiles, row_products
+from fsteps.numerics.moments import extremes, mean_and_sd, nonzero, row_products
+from fsteps.numerics.order import quantiles
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError
 from fsteps.steps.bases.numeric import NumericStep, Statistics

@@ -9,8 +9,10 @@ import pandas as pd
 
 from fsteps.core.arguments import ColumnChoice, Count, NonNegative, Positive, Seed, Several, checked
 from fsteps.core.columns import Name, in_name_order
+from fsteps.core.names import Names
 from fsteps.core.pandas_io import check_labels, training_table
-from fsteps.core.schema import PREDICTOR, Schema
+from fsteps.core.roles import PREDICTOR
+from fsteps.core.schema import Schema
 from fsteps.numerics.correlation import CorrelationSource
 from fsteps.numerics.ranking import best_first
 from fsteps.runtime.arrays import Bools, Floats, Ints
@@ -194,7 +196,7 @@ def solve(
             checked("optimizer", optimizer, Optimizer), checked("population", population, Several),
             checked("generations", generations, Count), checked("random_state", random_state, Seed),
         )  # fmt: skip
-        schema = Schema(dict.fromkeys(names, "numeric"), dict.fromkeys(names, PREDICTOR))
+        schema = Schema.of(dict.fromkeys(names, "numeric"), dict.fromkeys(names, PREDICTOR))
         model = Model(
             Vocabulary(names, names, schema, checked("blocks", blocks, Blocks | None) or {}),
             weights,
@@ -222,7 +224,7 @@ def _correlation_source(data: pd.DataFrame, names: list[Name]) -> CorrelationSou
     if missing := [name for name in names if name not in data.columns]:
         raise FstepsError(f"data lacks the columns {listing(missing)}, which votes has.")
     check_labels(data, names)
-    table = training_table(data[names], names)
+    table = training_table(data[names], Names(names))
     numeric = table.split(names)[0]
     is_numeric = pd.Index(names).isin(numeric)
     x = np.zeros((len(table), len(names)), order="F")

@@ -11,7 +11,7 @@ from fsteps.core.arguments import Count, checked
 from fsteps.core.columns import Name
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.selectors import flatten
-from fsteps.numerics.sampling import stability
+from fsteps.numerics.stability import stability
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.errors import FstepsError, listing, suggestion
 from fsteps.ubayfs.constraints import Constraint

@@ -50,6 +50,7 @@ def a_is_large(frame):
 
 
 def distinct_share(x, y):
+    x, y = x.reset_index(drop=True), y.reset_index(drop=True)
     return x.rank().corrwith(pd.Series(pd.factorize(y, sort=True)[0])).abs()
 
 

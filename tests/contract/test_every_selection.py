@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 
 import fsteps
 from fsteps import FstepsError, recipe
-from fsteps.selection.base import GreedyStep
+from fsteps.selection.greedy import GreedyStep
 from tests.contract.examples import BUILT_IN, SELECTIONS, arguments, every, takes
 from tests.support import planted, select
 

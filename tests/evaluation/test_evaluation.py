@@ -77,7 +77,7 @@ def test_groups_stay_together():
         ({"grid": {"select_aov__top": [1]}}, "Did you mean 'top_p'"),
         ({"scoring": "acuracy"}, "Did you mean 'accuracy'"),
         ({"cv": 1}, "cv must be"),
-        ({"groups": [1, 2]}, "label for each"),
+        ({"groups": [1, 2]}, "value for each"),
     ],
 )
 def test_mistakes_are_named(options, message):

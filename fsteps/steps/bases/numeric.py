@@ -7,28 +7,31 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from fsteps.core.columns import Name
+from fsteps.core.columns import Kind, Name
 from fsteps.core.fitted import Fitted, TidyColumns
-from fsteps.core.step import Context, Step
+from fsteps.core.step import Context
 from fsteps.core.table import Table
+from fsteps.numerics.blocks import Block, Dense
 from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError, listing
+from fsteps.steps.bases.learning import LearnsByColumn
 
 Statistics = dict[str, Floats]
 """Named arrays whose last axis has an entry for each column."""
 
 
-class NumericStep(Step):
-    """Override `learn` and `transform`, and `untransform` if the step can be undone."""
+class NumericStep(LearnsByColumn):
+    """Override `learn` and `transform`, and `untransform` if the step can be undone.
+
+    `learn(x)`, or `learn(x, weights)`, returns the `Statistics` of a block of training columns, in
+    which missing values are NaN.
+    """
 
     accepts = ("numeric",)
     # Why some values have no result. Setting it makes them an error at prep, and missing at bake.
     undefined: ClassVar[str | None] = None
     needs_values: ClassVar[bool] = False
-
-    def learn(self, x: Floats) -> Statistics:
-        """Statistics of a block of training columns, in which missing values are NaN."""
-        return {}
+    makes: ClassVar[Kind] = "numeric"
 
     def transform(self, x: Floats, learned: Statistics) -> Floats:
         """The new values of a block, which may be changed in place."""
@@ -38,6 +41,10 @@ class NumericStep(Step):
         raise FstepsError(
             "it cannot be undone. Leave the outcome out of it, or convert predictions yourself."
         )
+
+    def stored(self, results: Floats, learned: Statistics) -> Block:
+        """All that `transform` gave, as a block of the table."""
+        return Dense(results.T)
 
     def report(self, columns: list[Name], learned: Statistics) -> TidyColumns:
         if len(learned) < 2:
@@ -55,7 +62,7 @@ class NumericStep(Step):
                     f"{listing(columns[span][j] for j in empty)} has no values to learn from. "
                     "Remove such columns first, with step_zv or step_filter_missing."
                 )
-            return self.learn(x)
+            return self.learned_from(x, table)
 
         pieces = table.each_block(columns, learn)
         learned = {
@@ -66,6 +73,7 @@ class NumericStep(Step):
 
 
 class FittedNumeric(Fitted):
+    step: NumericStep
     learned: Statistics
 
     @property
@@ -91,20 +99,24 @@ class FittedNumeric(Fitted):
     def bake(self, table: Table) -> Table:
         why = self.step.undefined
 
-        def transform(span: slice, x: Floats) -> tuple[Floats, list[Name]]:
+        def transform(span: slice, x: Floats) -> list[Name]:
             known = ~np.isnan(x) if why else None
             with np.errstate(all="ignore"):
-                result = np.asfortranarray(self.step.transform(x, self._learned_for(span)))
+                if (result := self.step.transform(x, self._learned_for(span))) is not x:
+                    x[...] = result
             if known is None:
-                return result, []
-            undefined = known & ~np.isfinite(result)
-            result[undefined] = np.nan
-            return result, list(compress(self.columns[span], undefined.any(axis=0)))
+                return []
+            undefined = known & ~np.isfinite(x)
+            x[undefined] = np.nan
+            return list(compress(self.columns[span], np.ravel(undefined.any(axis=0))))
 
-        pieces = table.each_block(self.columns, transform)
-        table.report_undefined([name for _, names in pieces for name in names], why)
-        columns = chain.from_iterable(result.T for result, _ in pieces)
-        return table.with_columns(dict(zip(self.columns, columns, strict=True)), "numeric")
+        results = np.empty((len(table), len(self.columns)), order="F")
+        undefined = table.each_block(self.columns, transform, results)
+        table.report_undefined(list(chain.from_iterable(undefined)), why or "")
+        if not self.columns:
+            return table
+        block = self.step.stored(results, self.learned)
+        return table.with_block(self.columns, block, self.step.makes)
 
     def invert(self, name: Name, values: Array) -> Array:
         one = self.narrowed({name})

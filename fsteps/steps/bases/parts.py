@@ -13,6 +13,7 @@ from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Array, check_size
 from fsteps.runtime.errors import FstepsError, blame, listing
+from fsteps.steps.bases.learning import LearnsByColumn
 
 Learned = dict[str, Any]
 """Plain data: numbers, text, lists, arrays and `Levels`."""
@@ -53,7 +54,6 @@ class PartsStep(Step):
     def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
         parts = list(self.plan(table, columns, context))
         writes = {name for part in parts for name in part.writes}
-        check_size(len(table), len(writes), "Choose fewer columns, or pool levels with step_other.")
         keep = getattr(self, "keep_original_cols", True)
         reads = dict.fromkeys(name for part in parts for name in part.reads)
         dropped = [] if keep else [name for name in reads if name not in writes]
@@ -61,6 +61,7 @@ class PartsStep(Step):
 
 
 class FittedParts(Fitted):
+    step: PartsStep
     parts: list[Part]
     dropped: list[Name]
 
@@ -90,6 +91,10 @@ class FittedParts(Fitted):
         return replace(self, parts=parts, dropped=[])
 
     def bake(self, table: Table) -> Table:
+        advice = "Choose fewer columns, or pool levels with step_other."
+        check_size(
+            len(table), len(self.writes), advice if table.training else "Bake fewer rows at a time."
+        )
         new: dict[Name, Column] = {}
         with np.errstate(over="raise"):
             for part in self.parts:
@@ -110,17 +115,15 @@ class FittedParts(Fitted):
         return {key: [value for report in reports for value in report[key]] for key in reports[0]}
 
 
-class ColumnStep(PartsStep):
+class ColumnStep(PartsStep, LearnsByColumn, case_weights="needless"):
     """Replaces each column on its own: override `learn` and `transform`.
 
-    A column arrives as floats, as a datetime array, or as a `Nominal` with its training levels.
+    `learn(column)`, or `learn(column, weights)`, returns what `transform` needs. A column arrives as
+    floats, as a datetime array, or as a `Nominal` with its training levels.
     """
 
     replaces = True
     numbers_as_levels: ClassVar[bool] = False
-
-    def learn(self, column: Column) -> Learned:
-        return {}
 
     def transform(self, column: Column, learned: Learned) -> Column:
         raise NotImplementedError
@@ -132,7 +135,7 @@ class ColumnStep(PartsStep):
         for name in columns:
             column = table.nominal(name) if self.numbers_as_levels else table.read(name)
             with blame(f"column {name!r}"):
-                learned = self.learn(column)
+                learned = self.learned_from(column, table)
             if isinstance(column, Nominal):
                 learned = {"levels": column.levels, **learned}
             yield Part([name], self.outputs(name, learned), learned)

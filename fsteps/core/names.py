@@ -1,0 +1,106 @@
+"""The one index of a table's column names, and what is looked up by them."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import repeat
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from fsteps.core.columns import Name
+from fsteps.runtime.arrays import Array, Ints
+
+Value = TypeVar("Value")
+
+
+class Names:
+    """Names in order. Tables share one for as long as no column comes or goes."""
+
+    def __init__(self, labels: list[Name]) -> None:
+        self.labels = labels
+        # A step's columns are looked up several times over, and comparing lists is far quicker.
+        self._latest: tuple[list[Name], Ints] = ([], np.empty(0, dtype=int))
+
+    @classmethod
+    def of(cls, index: pd.Index) -> "Names":
+        names = cls(index.tolist())
+        names.index = index
+        return names
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Names, (self.labels,)
+
+    @cached_property
+    def index(self) -> pd.Index:
+        return pd.Index(self.labels, tupleize_cols=False)
+
+    @cached_property
+    def position(self) -> dict[Name, int]:
+        return dict(zip(self.labels, range(len(self)), strict=True))
+
+    def locate(self, names: Sequence[Name]) -> Ints:
+        """Where each of `names` stands; -1 for one that is not here."""
+        latest, positions = self._latest
+        if (names := list(names)) != latest:
+            positions = np.fromiter(map(self.position.get, names, repeat(-1)), int, len(names))
+            self._latest = names, positions
+        return positions
+
+    def at(self, positions: Ints) -> list[Name]:
+        names = self._objects[positions].tolist()
+        self._latest = names.copy(), positions
+        return list(names)
+
+    @cached_property
+    def _objects(self) -> Array:
+        return np.fromiter(self.labels, object, len(self))
+
+
+class ByName(Mapping[Name, Value]):
+    """A value for each column, such as its kind or role: a mapping that is also an `array`."""
+
+    def __init__(self, names: Names, array: Array) -> None:
+        self.names, self.array = names, array
+
+    @classmethod
+    def of(cls, mapping: Mapping[Name, Value]) -> "ByName[Value]":
+        return cls(Names(list(mapping)), np.fromiter(mapping.values(), object, len(mapping)))
+
+    def __getitem__(self, name: Name) -> Value:
+        value: Value = self.array[self.names.position[name]]
+        return value
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.names.position
+
+    def __iter__(self) -> Iterator[Name]:
+        return iter(self.names.labels)
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def values(self) -> list[Value]:  # type: ignore[override]
+        return list(self.array.tolist())
+
+    def items(self) -> Iterator[tuple[Name, Value]]:  # type: ignore[override]
+        return zip(self.names.labels, self.values(), strict=True)
+
+    def where(self, value: Value) -> Ints:
+        return np.flatnonzero(self.array == value)
+
+    def of_each(self, names: Sequence[Name], otherwise: Any = None) -> Array:
+        return np.append(self.array, np.array(otherwise, dtype=object))[self.names.locate(names)]
+
+    def only(self, positions: Ints) -> "ByName[Value]":
+        return ByName(Names(self.names.at(positions)), self.array[positions])
+
+
+def repeated(value: Any, count: int) -> Array:
+    """An array of one object. `np.full` would make a new string for each place."""
+    array = np.empty(count, dtype=object)
+    array.fill(value)
+    return array

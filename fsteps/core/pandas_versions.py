@@ -1,0 +1,41 @@
+"""Everything that differs between pandas 2 and pandas 3."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fsteps.runtime.arrays import Ints
+
+_IS_PANDAS_2 = pd.__version__.startswith("2.")
+
+
+def detached(frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame that the caller's later edits cannot reach. Only pandas 3 always copies on write."""
+    return frame.copy(deep=_IS_PANDAS_2)
+
+
+def text_array(values: Any) -> Any:
+    """Text in pandas' default dtype for it, with NaN where it is missing."""
+    if not _IS_PANDAS_2:
+        return pd.array(values, dtype="str")
+    objects = np.array(values, dtype=object)
+    objects[pd.isna(objects)] = np.nan
+    return objects
+
+
+def frame_from_blocks(
+    blocks: Sequence[tuple[Any, Ints]], index: pd.Index, labels: pd.Index
+) -> pd.DataFrame:
+    """A frame that owns these arrays: 2-D with a row per column, or extension arrays."""
+    if not _IS_PANDAS_2:
+        from pandas.api.internals import create_dataframe_from_blocks
+
+        return create_dataframe_from_blocks(blocks, index, labels)
+    from pandas.core.internals import BlockManager
+    from pandas.core.internals.api import make_block
+
+    made = [make_block(values, places, ndim=2) for values, places in blocks]
+    manager = BlockManager(made, [labels, index])
+    return pd.DataFrame._from_mgr(manager, manager.axes)

@@ -1,0 +1,71 @@
+"""Holding each step to the contract, as it is prepped."""
+
+from collections import Counter
+from itertools import compress
+
+from fsteps.core.columns import Name
+from fsteps.core.fitted import Fitted
+from fsteps.core.roles import PREDICTOR
+from fsteps.core.schema import Schema
+from fsteps.core.step import Step
+from fsteps.runtime.errors import FstepsError, listing
+
+_CONVERSIONS = {
+    ("nominal", "numeric"): "Use all_numeric_predictors(), or add step_dummy or step_as_numeric.",
+    ("numeric", "nominal"): "Use all_nominal_predictors(), or add step_as_nominal first.",
+    ("datetime", "numeric"): "Leave it out, or add step_date(..., keep_original_cols=False) first.",
+    ("nominal", "datetime"): "Convert it first, with pd.to_datetime.",
+}
+
+
+def check_kinds(step: Step, columns: list[Name], schema: Schema) -> None:
+    kinds = schema.kinds.of_each(columns)
+    if not (refused := set(kinds.tolist()).difference(step.accepts)):
+        return
+    kind = next(kind for kind in kinds if kind in refused)
+    wrong = list(compress(columns, kinds == kind))
+    advice = _CONVERSIONS.get((kind, step.accepts[0]), "Leave it out, or convert it first.")
+    raise FstepsError(
+        f"it takes {' or '.join(step.accepts)} columns, but {listing(wrong)} "
+        f"{'is' if len(wrong) == 1 else 'are'} {'of another type' if kind == 'other' else kind}. {advice}"
+    )
+
+
+def check_new_names(fitted: Fitted, schema: Schema) -> None:
+    new = Counter(fitted.creates)
+    taken = list((new.keys() & schema.names.position.keys()).difference(fitted.renames))
+    if len(new) < len(fitted.creates):
+        taken += [name for name, count in new.items() if count > 1]
+    if taken:
+        raise FstepsError(
+            f"the name of a new column is taken: {listing(sorted(set(taken), key=str))}. Rename the column that has it."
+        )
+
+
+def check_promises(fitted: Fitted, before: Schema, after: Schema, outcomes: list[Name]) -> None:
+    """Refuse a step that would let training data and new data drift apart."""
+    if outcomes and fitted.writes:
+        leaked = [
+            name for name in after.derived_from(outcomes) if after.roles.get(name) == PREDICTOR
+        ]
+        if leaked:
+            raise FstepsError(
+                f"it would compute {listing(sorted(leaked, key=str))} from the outcome "
+                f"{listing(outcomes)}, which new data does not have. Leave the outcome out, with a "
+                "selector such as all_numeric_predictors() or all_nominal_predictors()."
+            )
+    if fitted.step.skip:
+        changed = [
+            *fitted.creates,
+            *(name for name in fitted.removes if before.roles[name] == PREDICTOR),
+            *(
+                name
+                for name in fitted.writes
+                if before.roles.get(name) == PREDICTOR and before.kinds[name] != after.kinds[name]
+            ),
+        ]
+        if changed:
+            raise FstepsError(
+                "with skip=True, training data and new data would have different predictors: it "
+                f"adds, removes or converts {listing(changed)}. Use skip=False."
+            )

@@ -1,0 +1,166 @@
+"""Columns held in blocks, each in the storage that suits it, and read as floats a few at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints
+
+Where = slice | Ints | Sequence[int]
+
+
+def as_run(numbers: Ints) -> slice | Ints:
+    """Consecutive numbers as a slice, which indexes without a copy."""
+    count = len(numbers)
+    if count == 1 or (
+        count and numbers[-1] - numbers[0] == count - 1 and (numbers[1:] > numbers[:-1]).all()
+    ):
+        return slice(numbers[0], numbers[0] + count)
+    return numbers
+
+
+class Block:
+    """Columns of one length, each in a numbered slot. No block is ever changed."""
+
+    def __len__(self) -> int:
+        raise NotImplementedError
+
+    def column(self, slot: int) -> Any:
+        """One column as it is stored."""
+        raise NotImplementedError
+
+    def fill(self, slots: Ints, out: Floats) -> None:
+        """Write some columns into the rows of `out`, with NaN where a value is missing."""
+        raise NotImplementedError
+
+    def missing(self, slots: Ints) -> Bools:
+        """A row for each of some columns, true where a value is missing."""
+        raise NotImplementedError
+
+    def part(self, slots: Ints, rows: Ints) -> Self:
+        """A block of just these columns and rows."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False)
+class Dense(Block):
+    """Numbers of any one NumPy dtype, with a row for each column. Booleans stand for 0 and 1."""
+
+    values: Array
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def column(self, slot: int) -> Any:
+        return self.values[slot]
+
+    def fill(self, slots: Ints, out: Floats) -> None:
+        out[...] = self.values[as_run(slots)]
+
+    def missing(self, slots: Ints) -> Bools:
+        return np.asarray(np.isnan(self.values[as_run(slots)]))
+
+    def part(self, slots: Ints, rows: Ints) -> Self:
+        return replace(self, values=self.values[as_run(slots)].take(rows, axis=1))
+
+
+class Codes(Dense):
+    """The codes of levels, as signed whole numbers; -1 is missing."""
+
+    def fill(self, slots: Ints, out: Floats) -> None:
+        out[...] = codes = self.values[as_run(slots)]
+        if codes.min(initial=0) < 0:
+            out[codes < 0] = np.nan
+
+    def missing(self, slots: Ints) -> Bools:
+        return self.values[as_run(slots)] < 0
+
+
+def code_type(n_levels: int) -> np.dtype:
+    """The smallest dtype for `Codes` with that many levels."""
+    return np.min_scalar_type(-max(n_levels, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Store:
+    """Columns in order: column j is in slot `slots[j]` of `blocks[owners[j]]`."""
+
+    blocks: tuple[Block, ...]
+    owners: Ints
+    slots: Ints
+    n_rows: int
+
+    @classmethod
+    def of(cls, block: Block, n_rows: int) -> "Store":
+        return cls((block,), np.zeros(len(block), dtype=int), np.arange(len(block)), n_rows)
+
+    @classmethod
+    def of_matrix(cls, x: Floats) -> "Store":
+        return cls.of(Dense(x.T), len(x))
+
+    @classmethod
+    def placed(cls, pieces: Sequence[tuple[Block, Where]], n_rows: int) -> "Store":
+        """Blocks, each with the positions that its columns take."""
+        owners, slots = np.empty((2, sum(len(block) for block, _ in pieces)), dtype=int)
+        for number, (block, positions) in enumerate(pieces):
+            owners[positions], slots[positions] = number, np.arange(len(block))
+        return cls(tuple(block for block, _ in pieces), owners, slots, n_rows)
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    def column(self, position: int) -> Any:
+        return self.blocks[self.owners[position]].column(self.slots[position])
+
+    def by_block(self, where: Where = slice(None)) -> Iterator[tuple[Block, Ints, Ints]]:
+        """Each block that holds some of these columns, their slots, and their places among them."""
+        owners, slots = self.owners[where], self.slots[where]
+        if len(owners) == 1 or (len(owners) and (owners == owners[0]).all()):
+            yield self.blocks[owners[0]], slots, np.arange(len(owners))
+            return
+        order, start = np.argsort(owners, kind="stable"), 0
+        for block, count in zip(self.blocks, np.bincount(owners).tolist(), strict=False):
+            if count:
+                places, start = order[start : start + count], start + count
+                yield block, slots[places], places
+
+    def floats(self, where: Where = slice(None), out: Floats | None = None) -> Floats:
+        """Some columns as a new float64 matrix, each contiguous; or written to one, `out`."""
+        rows = np.empty((len(self.owners[where]), self.n_rows)) if out is None else out.T
+        for block, slots, places in self.by_block(where):
+            if isinstance(run := as_run(places), slice):
+                block.fill(slots, rows[run])
+            else:
+                block.fill(slots, scattered := np.empty((len(slots), self.n_rows)))
+                rows[places] = scattered
+        return rows.T
+
+    def missing(self, where: Where = slice(None)) -> Bools:
+        """True where a value is missing, laid out as `floats` is."""
+        rows = np.empty((len(self.owners[where]), self.n_rows), dtype=bool)
+        for block, slots, places in self.by_block(where):
+            rows[as_run(places)] = block.missing(slots)
+        return rows.T
+
+    def columns(self, where: Where) -> "Store":
+        return self._with(self.blocks, self.owners[where], self.slots[where])
+
+    def rows(self, positions: Ints) -> "Store":
+        pieces = [(block.part(slots, positions), at) for block, slots, at in self.by_block()]
+        return Store.placed(pieces, len(positions))
+
+    def with_block(self, block: Block, positions: Ints) -> "Store":
+        """A block's columns put at `positions`, which may run on from the end."""
+        room = np.empty(max(positions.max(initial=-1) + 1 - len(self), 0), dtype=int)
+        owners, slots = np.concatenate([self.owners, room]), np.concatenate([self.slots, room])
+        owners[positions], slots[positions] = len(self.blocks), np.arange(len(block))
+        return self._with((*self.blocks, block), owners, slots)
+
+    def _with(self, blocks: tuple[Block, ...], owners: Ints, slots: Ints) -> "Store":
+        used = np.bincount(owners, minlength=len(blocks)) > 0
+        if not used.all():  # Lets go of their memory.
+            blocks = tuple(block for block, kept in zip(blocks, used, strict=True) if kept)
+            owners = (np.cumsum(used) - 1)[owners]
+        return Store(blocks, owners, slots, self.n_rows)

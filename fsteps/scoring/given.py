@@ -1,0 +1,52 @@
+"""The columns that a selection takes as given, in the forms that methods adjust by."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fsteps.numerics.order import ranks
+from fsteps.numerics.regression import orthonormal_basis, residuals
+from fsteps.runtime.arrays import Floats, Ints, Weights
+
+_MOST_BINS, _LEAST_PER_STRATUM = 5, 10
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """A complete column of `values` for each; nominal ones hold codes, as in a `Dataset`."""
+
+    values: Floats
+    n_levels: Ints
+    weights: Weights
+
+    def rows(self, positions: Ints, weights: Weights) -> "Given":
+        return Given(self.values[positions], self.n_levels, weights)
+
+    @cached_property
+    def basis(self) -> Floats:
+        """Centred columns that span them, orthonormal under the weights. There may be none."""
+        return orthonormal_basis(self.values, self.n_levels, self.weights)
+
+    def residuals(self, x: Floats) -> Floats:
+        """Each column of `x` less its least-squares fit on them."""
+        return residuals(x, self.basis, self.weights)
+
+    @cached_property
+    def strata(self) -> Ints:
+        """A code from 0 for each combination of them, with measurements in bins of equal count."""
+        distinct = np.array([len(np.unique(column)) for column in self.values.T])
+        measured = (self.n_levels == 0) & (distinct > _MOST_BINS)
+        cells = _combinations(self.values[:, ~measured])
+        if not measured.any():
+            return cells
+        room = len(cells) / _LEAST_PER_STRATUM / (cells.max() + 1)
+        bins = int(np.clip(room ** (1 / measured.sum()), 2, _MOST_BINS))
+        binned = (ranks(self.values[:, measured]) - 0.5) * bins // len(cells)
+        return _combinations(np.column_stack([cells, binned]))
+
+
+def _combinations(columns: Floats) -> Ints:
+    if not columns.shape[1]:
+        return np.zeros(len(columns), dtype=int)
+    return np.unique(columns, axis=0, return_inverse=True)[1].ravel()

@@ -1,0 +1,48 @@
+"""The base of the selection steps that pick one column at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from fsteps.numerics.ranking import best_first
+from fsteps.scoring import greedy
+from fsteps.selection.base import SelectionStep
+from fsteps.selection.candidates import Candidates
+from fsteps.selection.keep import default_size
+from fsteps.selection.result import Memory, Ranking
+
+# A greedy search is recorded for `revise` while it holds at most this many numbers.
+_RECORDED_CELLS = 2**23
+
+
+class GreedyStep(SelectionStep):
+    """A selection step that picks one column at a time, and ranks by order of picking."""
+
+    def search(self, data: Candidates) -> greedy.Search:
+        raise NotImplementedError
+
+    def rank(self, data: Candidates, memory: Memory) -> Ranking:
+        key, rule = self.scoring_key(), self.rule
+        size = rule.size(data.n_columns) if rule else default_size(data.n_columns)
+        goes_on = None if rule.cutoff is None else rule.reaches
+        recording = memory.recall(key) or []
+        path = greedy.follow(iter(recording), size, goes_on)
+        if path is None:
+            recording = []
+            moves = _recorded(greedy.moves(self.search(data)), recording)
+            path = greedy.follow(data.workers.track(moves, size or data.n_columns), size, goes_on)
+            assert path is not None
+        selected = np.isin(np.arange(data.n_columns), np.array(path.picks, dtype=int), kind="table")
+        rest = best_first(path.scores)[0]
+        order = np.concatenate([np.array(path.picks, dtype=int), rest[~selected[rest]]])
+        notes = np.where(
+            np.isnan(path.scores), np.array("adds nothing to the picks", object), np.array(None)
+        )
+        return Ranking(order, path.scores, selected, notes, path.extras, Memory(key, recording))
+
+
+def _recorded(moves: Iterator[greedy.Move], recording: list[greedy.Move]) -> Iterator[greedy.Move]:
+    for current, pick in moves:
+        if len(recording) * current.scores.size * (1 + len(current.extras)) < _RECORDED_CELLS:
+            recording.append((current, pick))
+        yield current, pick
