@@ -8,7 +8,7 @@ import numpy as np
 
 from fsteps.numerics.moments import centre, nonzero
 from fsteps.numerics.order import ranks
-from fsteps.runtime.arrays import Bools, Floats, Ints, spans
+from fsteps.runtime.arrays import Bools, Floats, Ints, Weights, spans
 from fsteps.runtime.workers import ONE_THREAD, Workers
 
 CorrelationMethod = Literal["pearson", "spearman"]
@@ -22,19 +22,29 @@ class Correlations:
     """
 
     def __init__(
-        self, x: Floats, method: CorrelationMethod = "pearson", workers: Workers = ONE_THREAD
+        self,
+        x: Floats,
+        method: CorrelationMethod = "pearson",
+        workers: Workers = ONE_THREAD,
+        weights: Weights = None,
     ) -> None:
         self.unit = np.empty(x.T.shape)
+        """A row per column: centred, times the root of the weights, and of length 1."""
+        root = 1.0 if weights is None else np.sqrt(weights)[:, None]
+        degrees = (
+            len(x) - 1 if weights is None else weights.sum() - weights @ weights / weights.sum()
+        )
 
         def fill(span: slice) -> bool:
-            centred, _, sd = centre(ranks(x[:, span]) if method == "spearman" else x[:, span])
-            scale = 1 / (nonzero(sd) * np.sqrt(max(len(x) - 1, 1)))
+            values = ranks(x[:, span], weights) if method == "spearman" else x[:, span]
+            centred, _, sd = centre(values, weights)
+            scale = root / (nonzero(sd) * np.sqrt(degrees or 1))
             return bool(np.isnan(np.multiply(centred, scale, out=self.unit[span].T).min(initial=0)))
 
         self.observed = None
         if sum(workers.over_columns(fill, *x.shape)):
             missing = np.isnan(self.unit)
-            self.observed, self.unit[missing] = (~missing).astype(float), 0
+            self.observed, self.unit[missing] = ~missing * np.transpose(root), 0
 
     def __len__(self) -> int:
         return len(self.unit)
@@ -58,7 +68,7 @@ class Correlations:
         r = a @ b.T
         if self.observed is not None:
             in_a, in_b = self.observed[rows], self.observed[columns]
-            count = np.maximum(in_a @ in_b.T, 1)
+            count = nonzero(in_a @ in_b.T)
             sum_a, sum_b = a @ in_b.T, in_a @ b.T
             spread_a, spread_b = (
                 a**2 @ in_b.T - sum_a**2 / count,

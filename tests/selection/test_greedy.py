@@ -1,18 +1,13 @@
-"""The greedy methods, against refitting or recounting from scratch."""
-
-import pickle
+"""The greedy information methods, against recounting from scratch."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.feature_selection import SequentialFeatureSelector, f_classif, f_regression
+from sklearn.feature_selection import f_classif, f_regression
 from sklearn.metrics import mutual_info_score as information
-from sklearn.model_selection import KFold
-from sklearn.neighbors import KNeighborsClassifier
 
-from tests.support import noise, planted, select
+from tests.support import planted, select
 
 
 def assert_picks_by(criterion, fitted, names):
@@ -104,68 +99,3 @@ def test_greedy_keep_rules():
     assert len(select("mrmr", data, cutoff=cutoff, top_p=5).selected) == max(run, 5)
     assert len(select("mrmr", data, threshold=0.5).selected) == 5
     assert len(select("mrmr", data, drop=False).selected) == 3
-
-
-def test_swlda_matches_refitting():
-    data = planted(60, 15, classes=3)
-    y = data["y"].to_numpy()
-
-    def fit(names):
-        x = data[names].to_numpy()
-        means = data[names].groupby(y).mean().to_numpy()
-        within = (x - means[y]).T @ (x - means[y])
-        apart = x[:, None] - means
-        distances = np.einsum(
-            "ikp,pq,ikq->ik", apart, np.linalg.inv(within / 57), apart
-        ) - 2 * np.log(np.bincount(y))
-        wilks = np.linalg.det(within) / np.linalg.det(np.atleast_2d(np.cov(x.T)) * 59)
-        return np.mean(distances.argmin(axis=1) == y), -wilks
-
-    fitted, picks = select("swlda", data, top_p=8), []
-    for row in fitted.scores.head(8).itertuples():
-        best = max(
-            (name for name in data.columns[:-1] if name not in picks),
-            key=lambda name: fit([*picks, name]),
-        )
-        picks.append(best)
-        assert (row.variable, row.accuracy, -row.wilks) == (best, *map(pytest.approx, fit(picks)))
-    assert fitted.scores["score"][:8].sum() == pytest.approx(fit(picks)[0] - 1 / 3)
-
-
-def test_swlda_copes_with_separators_combinations_and_few_rows():
-    data = planted(40, 3)
-    fitted = select("swlda", data.assign(x8=data["x0"] + data["x1"], x9=data["y"] * 2.5), top_p=5)
-    assert (fitted.selected[0], len(fitted.selected)) == ("x9", 4)
-    assert fitted.scores["note"].iloc[-1] == "adds nothing to the picks"
-    few_rows = select("swlda", noise(12, 200).assign(y=np.arange(12) % 3), top_p=50)
-    assert 3 < len(few_rows.selected) <= 9
-    assert np.isfinite(few_rows.scores["score"][: len(few_rows.selected)]).all()
-
-
-def test_forward_matches_scikit_learn():
-    data, model, cv = planted(100, 6), KNeighborsClassifier(), KFold(3)
-    peer = SequentialFeatureSelector(model, n_features_to_select=3, cv=cv, scoring="roc_auc").fit(
-        data.iloc[:, :-1], data["y"]
-    )
-    assert sorted(
-        select("forward", data, model, top_p=3, cv=cv, scoring="roc_auc").selected
-    ) == list(peer.get_feature_names_out())
-
-
-def test_forward_without_folds_scores_the_training_rows():
-    data, model = planted(), LinearDiscriminantAnalysis()
-    table = select("forward", data, model, top_p=2, cv=None).scores
-    x = data[table["variable"][:2]]
-    assert (
-        table["performance"][1]
-        == model.fit(x, data["y"]).score(x, data["y"])
-        == pytest.approx(0.5 + table["score"][:2].sum())
-    )
-
-
-def test_a_users_model_brings_neither_rows_nor_chance():
-    data = planted()
-    model, cv = KNeighborsClassifier().fit(data[["x0"]], data["y"]), KFold(3, shuffle=True)
-    first, again = (select("forward", data, model, top_p=1, cv=cv) for _ in range(2))
-    assert first.scores.equals(again.scores)
-    assert data["x0"][0].tobytes() not in pickle.dumps(first)
