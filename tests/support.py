@@ -35,16 +35,32 @@ def case_data(spec):
     return frame[spec.get("columns", frame.columns)].iloc[slice(*spec.get("rows", [None]))]
 
 
+def study(data, task=None):
+    """A recipe for the outcome `y`, with any column `patient` as its groups and `w` as its weights."""
+    rec = fsteps.recipe(data=data, outcome="y", task=task)
+    for name, role in (("patient", "group"), ("w", "case_weights")):
+        rec = rec.update_role(name, role=role) if name in data.columns else rec
+    return rec
+
+
 def select(method, data, /, *columns, task=None, **params):
-    """Fit one selection step against the outcome `y`."""
+    """Fit one selection step of a `study`."""
     step = getattr(fsteps, f"step_select_{method}")(*columns, **params)
-    return fsteps.recipe(data=data, outcome="y", task=task).add(step).prep().step(1)
+    return study(data, task).add(step).prep().step(1)
 
 
 def scores(method, data, /, column="score", **params):
     """One column of the score table, in the order of the data's columns."""
     found = select(method, data, drop=False, **params).scores.set_index("variable")[column]
-    return found[data.columns.drop("y")]
+    return found[data.columns.intersection(found.index, sort=False)]
+
+
+def clipped(x):
+    """Each column within the wider of Tukey's fences and its 1st and 99th percentiles."""
+    lower, first = (x.quantile(q, interpolation="higher") for q in (0.25, 0.01))
+    upper, last = (x.quantile(q, interpolation="lower") for q in (0.75, 0.99))
+    reach = 1.5 * (upper - lower)
+    return x.clip(np.minimum(lower - reach, first), np.maximum(upper + reach, last), axis=1)
 
 
 def noise(n_rows, n_columns, seed=0):

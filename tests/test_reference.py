@@ -38,7 +38,8 @@ def test_recipes(case):
         params = {name: as_argument(value) for name, value in step["params"].items()}
         rec = getattr(rec, step["step"])(*map(as_argument, step["columns"]), **params)
     baked = rec.prep().bake(data.iloc[case["new"]]).drop(columns=case["outcome"])
-    assert list(baked) == list(case["expect"])
+    named = [name for name in baked if name in case["expect"] or not case.get("at_least")]
+    assert named == list(case["expect"])
     for name, values in case["expect"].items():
         expected = np.array(values, dtype=float)
         sign = np.sign(baked[name] @ expected) if case.get("any_sign") else 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ from fsteps.core.columns import Kind, Name
 from fsteps.core.fitted import Fitted
 from fsteps.core.names import ByName
 from fsteps.core.pandas_io import check_labels, new_table, to_frame
+from fsteps.core.records import RecordReader, Records
 from fsteps.core.roles import OUTCOME, PREDICTOR
+from fsteps.core.table import Table
 from fsteps.core.training import Trained
 from fsteps.runtime.arrays import Array
 from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
@@ -26,6 +29,8 @@ class Plan:
     steps: list[Fitted]
     outputs: list[Name]
     output_labels: pd.Index
+    optional: set[Name]
+    """The inputs that only pass through, or are outcomes."""
 
     @property
     def inputs(self) -> list[Name]:
@@ -46,7 +51,21 @@ class Plan:
             if (positions < 0).any():
                 self.check(frame.columns)
             frame = frame.take(positions, axis=1)
-        table = new_table(frame, self.kinds, self.dtypes)
+        return self._baked(new_table(frame, self.kinds, self.dtypes))
+
+    def run_on_records(self, records: Records) -> pd.DataFrame:
+        return self._baked(self._reader.read(records))
+
+    @cached_property
+    def _reader(self) -> RecordReader:
+        shown = set(self.outputs)
+        for step in reversed(self.steps):
+            old_names = [old for old, new in step.renames.items() if new in shown]
+            shown = shown.difference(step.writes).union(old_names)
+        consumed = set(self.dtypes).difference(shown)
+        return RecordReader(self.kinds, self.dtypes, consumed, self.optional)
+
+    def _baked(self, table: Table) -> pd.DataFrame:
         for step in self.steps:
             with blame(f"Step {step.id!r}"):
                 table = step.bake(table)
@@ -96,7 +115,8 @@ def make_plan(
         if name in read or trained.inputs.roles[name] in (PREDICTOR, OUTCOME)
     }
     kinds.update(dict.fromkeys(kinds.keys() - dtypes.keys(), "other"))
-    return Plan(ByName.of(kinds), dtypes, work, outputs, pd.Index(outputs))
+    optional = {name for name in kinds if trained.inputs.roles[name] != PREDICTOR}
+    return Plan(ByName.of(kinds), dtypes, work, outputs, pd.Index(outputs), optional)
 
 
 def invert(trained: Trained, outcome: Name, values: Array) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
@@ -10,6 +11,8 @@ import pandas as pd
 from fsteps.core.columns import Column, Levels, Nominal, is_missing
 from fsteps.numerics.blocks import Block, Codes, as_run, code_type
 from fsteps.runtime.arrays import Bools, Floats, Ints
+
+_DTYPE = attrgetter("dtype")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,8 +52,10 @@ class Loose(Block):
         return list(map(self.columns.__getitem__, slots.tolist()))
 
     def fill(self, slots: Ints, out: Floats) -> None:
-        for row, column in zip(out, self._at(slots), strict=True):
-            row[...] = as_numbers(column)
+        columns = self._at(slots)
+        if set(map(type, columns)) != {np.ndarray} or object in map(_DTYPE, columns):
+            columns = list(map(as_numbers, columns))
+        np.concatenate(columns, out=out.reshape(-1), casting="unsafe")
 
     def missing(self, slots: Ints) -> Bools:
         return np.array([is_missing(column) for column in self._at(slots)])

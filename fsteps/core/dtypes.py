@@ -75,6 +75,8 @@ def conformed(name: Name, column: Column, kind: Kind, trained: Any) -> Column:
             isinstance(trained, pd.StringDtype) and pd.api.types.infer_dtype(column) == "string"
         )
         return pd.array(column, dtype=trained) if is_text else column
+    if kind == "datetime" and pd.api.types.infer_dtype(column) == "string":
+        return _from_iso_text(name, pd.Series(column), trained)
     converted, found = typed(np.asarray(column, dtype=object))
     if found == kind:
         return column if kind == "numeric" and column.dtype == trained else converted
@@ -87,6 +89,21 @@ def conformed(name: Name, column: Column, kind: Kind, trained: Any) -> Column:
         f"Column {name!r} was {kind} in training, but now holds {example!r} "
         f"({type(example).__name__}). Convert it first, with {convert}."
     )
+
+
+def _from_iso_text(name: Name, text: pd.Series, trained: Any) -> Column:
+    has_offset = text.dropna().str.contains(r"[T ]\d.*(?:Z|[+-]\d[\d:]*)$")
+    dates = pd.to_datetime(text, format="ISO8601", utc=bool(has_offset.any()), errors="coerce")
+    if (unreadable := text[dates.isna() & text.notna()]).size:
+        raise FstepsError(
+            f"Column {name!r} was datetime in training, but now holds {unreadable.iloc[0]!r}. "
+            "Write dates as in 2024-01-31 or 2024-01-31T09:30:00, or convert them with pd.to_datetime."
+        )
+    if has_offset.any() and not has_offset.all():
+        raise FstepsError(f"Column {name!r} has times both with and without a zone. Give all one.")
+    if has_offset.any() and isinstance(trained, pd.DatetimeTZDtype):
+        dates = dates.dt.tz_convert(trained.tz)
+    return dates.array
 
 
 def _with_categories(column: Column, trained: pd.CategoricalDtype) -> Column:

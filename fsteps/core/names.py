@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fsteps.core.columns import Name
+from fsteps.numerics.blocks import as_run
 from fsteps.runtime.arrays import Array, Ints
 
 Value = TypeVar("Value")
@@ -44,6 +45,8 @@ class Names:
 
     def locate(self, names: Sequence[Name]) -> Ints:
         """Where each of `names` stands; -1 for one that is not here."""
+        if len(names) == 1:
+            return np.array([self.position.get(names[0], -1)])
         latest, positions = self._latest
         if (names := list(names)) != latest:
             positions = np.fromiter(map(self.position.get, names, repeat(-1)), int, len(names))
@@ -51,13 +54,14 @@ class Names:
         return positions
 
     def at(self, positions: Ints) -> list[Name]:
-        names = self._objects[positions].tolist()
-        self._latest = names.copy(), positions
-        return list(names)
-
-    @cached_property
-    def _objects(self) -> Array:
-        return np.fromiter(self.labels, object, len(self))
+        run = as_run(positions)
+        labels = self.labels
+        names = (
+            labels[run] if isinstance(run, slice) else list(map(labels.__getitem__, run.tolist()))
+        )
+        if len(names) > 1:
+            self._latest = names.copy(), positions
+        return names
 
 
 class ByName(Mapping[Name, Value]):

@@ -41,9 +41,9 @@ def check_labels(frame: pd.DataFrame, used: Iterable[Name] | None = None) -> Non
 def _by_dtype(frame: pd.DataFrame) -> list[tuple[Any, Ints]]:
     """Each dtype object of the frame, and the positions of the columns that have it."""
     dtypes = frame.dtypes.to_numpy()
-    identities = np.fromiter(map(id, dtypes), np.uint64, len(dtypes))
+    identities = np.frombuffer(dtypes.tobytes(), np.uintp)  # An array of objects holds addresses.
     order = np.argsort(identities, kind="stable")
-    starts = np.flatnonzero(np.diff(identities[order], prepend=np.uint64(0))).tolist()
+    starts = np.flatnonzero(np.diff(identities[order], prepend=np.uintp(0))).tolist()
     ends = [*starts[1:], len(order)]
     return [(dtypes[order[a]], order[a:b]) for a, b in zip(starts, ends, strict=False)]
 

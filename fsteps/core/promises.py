@@ -32,10 +32,14 @@ def check_kinds(step: Step, columns: list[Name], schema: Schema) -> None:
 
 
 def check_new_names(fitted: Fitted, schema: Schema) -> None:
-    new = Counter(fitted.creates)
-    taken = list((new.keys() & schema.names.position.keys()).difference(fitted.renames))
-    if len(new) < len(fitted.creates):
-        taken += [name for name, count in new.items() if count > 1]
+    new = fitted.creates
+    taken = (
+        [n for n in compress(new, schema.names.locate(new) >= 0) if n not in fitted.renames]
+        if new
+        else []
+    )
+    if len(set(new)) < len(new):
+        taken += [name for name, count in Counter(new).items() if count > 1]
     if taken:
         raise FstepsError(
             f"the name of a new column is taken: {listing(sorted(set(taken), key=str))}. Rename the column that has it."
@@ -45,9 +49,8 @@ def check_new_names(fitted: Fitted, schema: Schema) -> None:
 def check_promises(fitted: Fitted, before: Schema, after: Schema, outcomes: list[Name]) -> None:
     """Refuse a step that would let training data and new data drift apart."""
     if outcomes and fitted.writes:
-        leaked = [
-            name for name in after.derived_from(outcomes) if after.roles.get(name) == PREDICTOR
-        ]
+        derived = fitted.descendants(before.derived_from(outcomes))
+        leaked = [name for name in derived if after.roles[name] == PREDICTOR]
         if leaked:
             raise FstepsError(
                 f"it would compute {listing(sorted(leaked, key=str))} from the outcome "

@@ -7,7 +7,7 @@ import numpy as np
 
 from fsteps.core.columns import Kind, Name
 from fsteps.core.fitted import Fitted
-from fsteps.core.names import ByName, Names
+from fsteps.core.names import ByName, Names, repeated
 from fsteps.core.roles import CASE_WEIGHTS, GROUP, PREDICTOR
 from fsteps.runtime.arrays import Ints
 from fsteps.runtime.errors import FstepsError, suggestion
@@ -73,9 +73,13 @@ class Schema:
         return found
 
     def after(self, step: Fitted, kinds: ByName[Kind]) -> "Schema":
-        roles = self.roles
+        roles, old, new = self.roles, self.names.labels, kinds.names.labels
         if kinds.names is not self.names:
-            roles = ByName(kinds.names, roles.of_each(kinds.names.labels, PREDICTOR))
-            for old, new in step.renames.items():
-                roles.array[kinds.names.position[new]] = self.roles[old]
+            if new[: len(old)] == old:
+                array = np.append(roles.array, repeated(PREDICTOR, len(new) - len(old)))
+            else:
+                array = roles.of_each(new, PREDICTOR)
+            for before, after in step.renames.items():
+                array[kinds.names.position[after]] = roles[before]
+            roles = ByName(kinds.names, array)
         return replace(self, kinds=kinds, roles=roles, history=(*self.history, step))

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from fsteps.core.blocks import Coded, Loose
+from fsteps.core.blocks import Coded, Loose, as_numbers
 from fsteps.core.columns import Column, Kind, Levels, Name, Nominal
 from fsteps.core.names import ByName, Names, repeated
 from fsteps.numerics.blocks import Block, Store
@@ -56,7 +56,7 @@ class Table:
 
     def positions(self, names: Sequence[Name]) -> Ints:
         positions = self.names.locate(names)
-        if positions.min(initial=0) < 0:
+        if -1 in positions:
             raise KeyError(names[int(positions.argmin())])
         return positions
 
@@ -105,7 +105,10 @@ class Table:
         """One column in its working form: floats, a `Nominal`, or a datetime array."""
         kind = self.kinds[name]
         if kind == "numeric":
-            return self.numeric([name])[:, 0]
+            values = np.array(as_numbers(self.columns[name]), dtype=float)
+            if np.isinf(values).any():
+                raise infinite_values([name])
+            return values
         return self.nominal(name) if kind == "nominal" else self.columns[name]
 
     def coded(self, names: Sequence[Name], levels: Mapping[Name, Levels]) -> Floats:

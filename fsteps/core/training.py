@@ -18,7 +18,6 @@ from fsteps.core.schema import Schema
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.numerics.sampling import Sampling
-from fsteps.runtime.arrays import column_spans
 from fsteps.runtime.errors import FstepsError, blame
 from fsteps.runtime.workers import Workers
 
@@ -149,6 +148,8 @@ def _dtypes_to_keep(raw: Table, inputs: Schema, outputs: Schema) -> dict[Name, A
 
 def _count_incomplete(table: Table) -> int:
     incomplete = np.zeros(len(table), dtype=bool)
-    for span in column_spans(len(table) // 8, len(table.kinds)):
-        incomplete |= table.store.missing(span).any(axis=1)
+    for gaps in table.workers.over_columns(
+        lambda span: table.store.missing(span).any(axis=1), len(table) // 8, len(table.kinds)
+    ):
+        incomplete |= gaps
     return int(incomplete.sum())

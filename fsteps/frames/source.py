@@ -1,6 +1,6 @@
-"""Polars, Arrow and Dask frames in, and the same kind out."""
+"""Polars, Arrow and Dask frames in, and the same kind out; and rows as dicts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,6 +9,7 @@ import pandas as pd
 from fsteps.core.baking import Plan
 from fsteps.core.fitted import Fitted
 from fsteps.core.pandas_versions import detached
+from fsteps.core.records import Records
 from fsteps.runtime.errors import FstepsError, require_extra
 
 
@@ -31,6 +32,38 @@ def _narwhals(data: Any) -> Any:
     return frame
 
 
+def _as_pandas(frame: Any) -> pd.DataFrame:
+    import narwhals as nw
+
+    if frame.implementation.is_pyarrow():
+        # Its notes from pandas would turn a column back into the index, and only an unnamed one is that.
+        unnamed = [name for name in frame.columns if name.startswith("__index_level_")]
+        frame = nw.from_native(frame.drop(unnamed).to_native().replace_schema_metadata())
+    if frame.implementation.is_polars():
+        # Unlike an Enum, a Polars Categorical declares no levels: it is text.
+        frame = frame.with_columns(nw.selectors.categorical().cast(nw.String))
+    # pandas has no 128-bit integers, and would hold others that have gaps as rounded floats.
+    exact = {
+        name: frame[name].to_list()
+        for name, dtype in frame.schema.items()
+        if dtype in (nw.Int128, nw.UInt128)
+        or (dtype in (nw.Int64, nw.UInt64) and _would_be_rounded(frame[name]))
+    }
+    result = (
+        frame.with_columns(**dict.fromkeys(exact, nw.lit(0))).to_pandas()
+        if exact
+        else frame.to_pandas()
+    )
+    for name, values in exact.items():
+        result[name] = pd.Series(values, result.index, dtype=object)
+    return result.reset_index(drop=True)
+
+
+def _would_be_rounded(integers: Any) -> bool:
+    has_both = 0 < integers.null_count() < len(integers)
+    return bool(has_both and max(integers.max(), -integers.min()) > 2**53)
+
+
 @dataclass(frozen=True, eq=False)
 class Source:
     """A frame as pandas, safe from later edits, and as it came if it was of another kind."""
@@ -48,15 +81,8 @@ class Source:
                 "sample, data.sample(frac=0.01).compute(), or all of it, data.compute(). "
                 "bake does take a Dask frame."
             )
-        import narwhals as nw
-
         frame = _narwhals(data).clone()
-        # Unlike an Enum, a Polars Categorical declares no levels: it is text.
-        is_polars = frame.implementation.is_polars()
-        plain = (
-            frame.with_columns(nw.selectors.categorical().cast(nw.String)) if is_polars else frame
-        )
-        return cls(plain.to_pandas().reset_index(drop=True), frame.to_native())
+        return cls(_as_pandas(frame), frame.to_native())
 
     def restore(self, result: pd.DataFrame, steps: Iterable[Fitted]) -> Any:
         """`result` as the source's kind of frame. Columns that `steps` did not write are the source's own."""
@@ -66,7 +92,12 @@ class Source:
         import pyarrow as pa
 
         original = nw.from_native(self.native)
-        written = {name for step in steps for name in step.writes}
+        untouched: dict[Any, Any] = {name: name for name in self.frame}  # By the present name.
+        for step in steps:
+            moved = {new: untouched[old] for old, new in step.renames.items() if old in untouched}
+            for name in (*step.writes, *step.removes):
+                untouched.pop(name, None)
+            untouched.update(moved)
         if not result.index.equals(self.frame.index):
             original = original[result.index.to_numpy()]
         backend = original.implementation
@@ -82,21 +113,36 @@ class Source:
                 else series
             )
 
-        new = [converted(name) for name in result if name in written]
+        new = [
+            original[untouched[name]].alias(name) if name in untouched else converted(name)
+            for name in result
+            if untouched.get(name) != name
+        ]
         return original.with_columns(*new).select(list(result)).to_native()
 
 
+def _records(data: Any) -> Records | None:
+    """A dict is one row, and a list of them is several."""
+    if isinstance(data, Mapping):
+        return [data]
+    is_list = isinstance(data, list | tuple) and all(isinstance(row, Mapping) for row in data)
+    return data if is_list else None
+
+
 def labels_of(data: Any) -> Any:
-    return (
-        data.columns
-        if isinstance(data, pd.DataFrame) or _is_dask(data)
-        else set(_narwhals(data).columns)
-    )
+    if isinstance(data, pd.DataFrame) or _is_dask(data):
+        return data.columns
+    records = _records(data)
+    return set(_narwhals(data).columns) if records is None else set().union(*records)
 
 
 def bake(plan: Plan, data: Any) -> Any:
     if isinstance(data, pd.DataFrame):
         return plan.run(data)
+    if (records := _records(data)) is not None:
+        if records:
+            plan.check(labels_of(records))
+        return plan.run_on_records(records)
     plan.check(labels_of(data))
     if _is_dask(data):
         from dask.dataframe.dispatch import make_meta

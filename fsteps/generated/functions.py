@@ -1812,7 +1812,7 @@ def step_select_hsic_lasso(
         >>> sorted(rec.prep().step(1).selected)
         ['bmi', 's5']
     """
-    return _selection.models.HsicLasso(
+    return _selection.hsic.HsicLasso(
         columns=columns,
         skip=skip,
         id=id,
@@ -2162,6 +2162,7 @@ def step_select_mrmr(
 
 def step_select_multisurf(
     *columns: Columns,
+    robust: bool = True,
     outcome: str | int | None = None,
     given: Columns = (),
     top_p: int | None = None,
@@ -2179,6 +2180,8 @@ def step_select_multisurf(
 
     Args:
         *columns: Names or selectors; by default, all predictors.
+        robust: Clip wild values first, and let no gap or lone row sway the scores. False is the
+            method as published.
         outcome: The outcome to score against, if the recipe has several.
         given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
@@ -2208,11 +2211,13 @@ def step_select_multisurf(
         cutoff=cutoff,
         max_fdr=max_fdr,
         drop=drop,
+        robust=robust,
     )
 
 
 def step_select_relief(
     *columns: Columns,
+    robust: bool = True,
     neighbors: int = 5,
     sample_size: int | Literal["auto"] | None = "auto",
     distance: Literal["euclidean", "manhattan"] = "euclidean",
@@ -2234,6 +2239,8 @@ def step_select_relief(
 
     Args:
         *columns: Names or selectors; by default, all predictors.
+        robust: Clip wild values first, and let no gap or lone row sway the scores. False is the
+            method as published.
         neighbors: How many of the nearest rows to compare with, in each class.
         sample_size: How many rows to start from: None for all, "auto" for at most 5,000.
         distance: How differences in columns add up to the distance between rows.
@@ -2267,6 +2274,7 @@ def step_select_relief(
         cutoff=cutoff,
         max_fdr=max_fdr,
         drop=drop,
+        robust=robust,
         neighbors=neighbors,
         sample_size=sample_size,
         distance=distance,

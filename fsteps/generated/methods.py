@@ -1894,7 +1894,7 @@ class StepMethods:
             ['bmi', 's5']
         """
         return self.add(
-            _selection.models.HsicLasso(
+            _selection.hsic.HsicLasso(
                 columns=columns,
                 skip=skip,
                 id=id,
@@ -2264,6 +2264,7 @@ class StepMethods:
         self,
         /,
         *columns: Columns,
+        robust: bool = True,
         outcome: str | int | None = None,
         given: Columns = (),
         top_p: int | None = None,
@@ -2281,6 +2282,8 @@ class StepMethods:
 
         Args:
             *columns: Names or selectors; by default, all predictors.
+            robust: Clip wild values first, and let no gap or lone row sway the scores. False is the
+                method as published.
             outcome: The outcome to score against, if the recipe has several.
             given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
@@ -2311,6 +2314,7 @@ class StepMethods:
                 cutoff=cutoff,
                 max_fdr=max_fdr,
                 drop=drop,
+                robust=robust,
             )
         )
 
@@ -2318,6 +2322,7 @@ class StepMethods:
         self,
         /,
         *columns: Columns,
+        robust: bool = True,
         neighbors: int = 5,
         sample_size: int | Literal["auto"] | None = "auto",
         distance: Literal["euclidean", "manhattan"] = "euclidean",
@@ -2339,6 +2344,8 @@ class StepMethods:
 
         Args:
             *columns: Names or selectors; by default, all predictors.
+            robust: Clip wild values first, and let no gap or lone row sway the scores. False is the
+                method as published.
             neighbors: How many of the nearest rows to compare with, in each class.
             sample_size: How many rows to start from: None for all, "auto" for at most 5,000.
             distance: How differences in columns add up to the distance between rows.
@@ -2373,6 +2380,7 @@ class StepMethods:
                 cutoff=cutoff,
                 max_fdr=max_fdr,
                 drop=drop,
+                robust=robust,
                 neighbors=neighbors,
                 sample_size=sample_size,
                 distance=distance,

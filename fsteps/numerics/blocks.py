@@ -32,7 +32,7 @@ class Block:
         raise NotImplementedError
 
     def fill(self, slots: Ints, out: Floats) -> None:
-        """Write some columns into the rows of `out`, with NaN where a value is missing."""
+        """Write some columns into the rows of the contiguous `out`, with NaN where a value is missing."""
         raise NotImplementedError
 
     def missing(self, slots: Ints) -> Bools:

@@ -146,6 +146,18 @@ class Sampling:
         taken[order] = place < np.repeat(quotas, sizes)
         return np.flatnonzero(taken[self.units])
 
+    def dealt(self, random: Generator) -> Ints:
+        """All rows in random order, in which no group has a second row before each has one."""
+        order = random.permutation(self.n_rows)
+        if self.groups is None:
+            return order
+        _, starts, sizes = self._members
+        turn = np.empty(self.n_rows, dtype=int)
+        turn[np.argsort(self.groups[order], kind="stable")] = np.arange(self.n_rows) - np.repeat(
+            starts, sizes
+        )
+        return order[np.argsort(turn, kind="stable")]
+
     def bootstrap(self, random: Generator) -> Ints:
         """How often each row is drawn, when as many units as there are are drawn with replacement."""
         drawn = np.bincount(random.integers(self.n_units, size=self.n_units), None, self.n_units)

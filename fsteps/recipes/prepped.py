@@ -52,7 +52,7 @@ class PreppedRecipe:
         """Apply the steps to new data, or with None, return the processed training rows.
 
         New data needs only `required_columns`. A pandas, Polars, Arrow or Dask frame gives one of
-        its own kind.
+        its own kind. A dict is one row and a list of dicts is several; both give a DataFrame.
 
         Args:
             new_data: The rows to process.

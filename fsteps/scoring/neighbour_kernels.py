@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fsteps.runtime.arrays import Floats, Ints
+from fsteps.runtime.arrays import Array, Floats, Ints
 from fsteps.runtime.jit import kernel
 
 CHUNK = 512
@@ -104,7 +104,7 @@ def add_gap_differences(
             change = (
                 by_slot[own_class, np.uint32(partners[column, others[pair]])]
                 if nominal[column]
-                else 0.5
+                else gaps.in_numbers
             )
             out[column] += weight * change
 
@@ -153,50 +153,75 @@ def add_differences(
 
 
 @kernel
+def _usual_radius(apart: Floats, units: Ints, weights: Floats, own: int) -> float:
+    """The mean distance from the rows of other units, less half its standard deviation."""
+    total = mean = squares = 0.0
+    for j in range(len(apart)):
+        weight = weights[j] * (units[j] != own)
+        total, mean = total + weight, mean + weight * apart[j]
+    mean /= max(total, 1e-300)
+    for j in range(len(apart)):
+        squares += weights[j] * (units[j] != own) * (apart[j] - mean) ** 2
+    return float(mean * (1 - TIE) - np.sqrt(squares / max(total, 1e-300)) / 2)
+
+
+@kernel
+def _add_nearest(
+    apart: Floats, is_eligible: Array, weights: Floats, near: Array, place: int
+) -> tuple[float, int]:
+    """Mark the nearest eligible row, and any as near. Returns their weight and their number."""
+    least, weight, count = 1e300, 0.0, 0
+    for j in range(len(apart)):
+        least = min(least, apart[j] if is_eligible[j] else 1e300)
+    for j in range(len(apart)):
+        if is_eligible[j] and apart[j] <= least + TIE * (1 + least):
+            near[j, place], weight, count = 1, weight + weights[j], count + 1
+    return weight, count
+
+
+@kernel
 def nearer_than_usual(
-    distances: Floats, rows: Ints, y: Floats, alike: float, n_classes: int
+    distances: Floats,
+    rows: Ints,
+    y: Floats,
+    alike: float,
+    units: Ints,
+    weights: Floats,
+    robust: bool,
 ) -> tuple[Ints, Ints, Floats]:
-    """MultiSURF's pairs for `rows`, ordered by the neighbour, and their weights. Overwrites `distances`."""
+    """MultiSURF's pairs for `rows`, ordered by the neighbour, and their weights.
+
+    If robust, a row with no hit or no miss among its neighbours takes its nearest one.
+    """
     n, count = distances.shape[1], 0
-    near = np.zeros((n, len(rows)), np.uint8)
-    tallies = np.zeros((len(rows), max(n_classes, 2) + 1))  # Hits, and then misses by class.
+    near, listed = np.zeros((n, len(rows)), np.uint8), np.empty(n + 1, np.uint32)
+    factors, is_eligible = np.zeros((len(rows), 2)), np.empty(n, np.bool_)  # For hits, and misses.
     for place in range(len(rows)):
-        i, apart = rows[place], distances[place]
-        apart[i] = 0
-        mean, squares = apart.sum() / (n - 1), 0.0
-        apart[i] = mean
-        for j in range(n):
-            squares += (apart[j] - mean) ** 2
-        radius = mean * (1 - TIE) - np.sqrt(squares / (n - 1)) / 2
-        found = 0
-        for j in range(n):  # The row is reused to list its neighbours, without a branch.
-            is_near = apart[j] < radius
-            apart[found] = j
-            found += is_near
-        for index in range(found):
-            j = int(apart[index])
+        i, apart, totals = rows[place], distances[place], factors[place]
+        radius, found = _usual_radius(apart, units, weights, units[i]), 0
+        for j in range(n):  # Lists the neighbours without a branch.
+            listed[found] = j
+            found += (apart[j] < radius) & (units[j] != units[i])
+        for j in listed[:found]:
             near[j, place] = 1
-            tallies[
-                place, 0 if abs(y[i] - y[j]) < alike else 1 + (int(y[j]) if n_classes else 0)
-            ] += 1
+            totals[int(abs(y[i] - y[j]) >= alike)] += weights[j]
+        for is_miss in range(2):
+            if robust and totals[is_miss] == 0:
+                for j in range(n):
+                    is_eligible[j] = units[j] != units[i] and (abs(y[i] - y[j]) >= alike) == is_miss
+                totals[is_miss], added = _add_nearest(apart, is_eligible, weights, near, place)
+                found += added
+        own = 0.0 if robust and min(totals[0], totals[1]) == 0 else weights[i]
+        totals[0], totals[1] = -own / max(totals[0], 1e-300), own / max(totals[1], 1e-300)
         count += found
-        # As in scikit-rebate, each other class counts by its share of the misses.
-        misses = tallies[place, 1:]
-        misses *= max(n_classes - 1, 1) / max(misses.sum(), 1) ** 2
-        tallies[place, 0] = -1 / max(tallies[place, 0], 1)
-    neighbours, owners, weights = (
-        np.empty(count + 1, np.int32),
-        np.empty(count + 1, np.int32),
-        np.empty(count + 1),
-    )
-    count = 0
+    neighbours, owners = np.empty(count + 1, np.int32), np.empty(count + 1, np.int32)
+    shares, count = np.empty(count + 1), 0
     for j in range(n):
-        kind = 1 + (int(y[j]) if n_classes else 0)
         for place in range(len(rows)):
             neighbours[count], owners[count] = j, rows[place]
-            weights[count] = tallies[place, kind * (abs(y[rows[place]] - y[j]) >= alike)]
+            shares[count] = weights[j] * factors[place, int(abs(y[rows[place]] - y[j]) >= alike)]
             count += near[j, place]
-    return neighbours[:count], owners[:count], weights[:count]
+    return neighbours[:count], owners[:count], shares[:count]
 
 
 @kernel
@@ -211,6 +236,29 @@ def _keep_smallest(best: Floats, k: int, value: float) -> None:
 
 
 @kernel
+def _shortlist(
+    rough: Floats, first: int, units: Ints, own: int, margin: float, best: Floats, close: Ints
+) -> tuple[int, int]:
+    """List the rows of other units that may be among the nearest. Returns how many, and how many are wanted."""
+    best[:], limit, n_listed = 1e300, 1e300, 0
+    for j in range(len(rough)):
+        if rough[j] <= limit and units[first + j] != own:
+            _keep_smallest(best, len(best), np.float64(rough[j]))
+            close[n_listed], n_listed, limit = first + j, n_listed + 1, best[-1] + margin
+    return n_listed, min(len(best), n_listed)
+
+
+@kernel
+def _distance(z: Floats, gaps: Any, squared: bool, i: int, j: int) -> float:
+    total, a, b = 0.0, z[i], z[j]
+    for column in range(len(a)):
+        total += _difference(a[column], b[column], squared)
+    if gaps is not None:
+        total += _gap_distance(gaps, i, j) + _gap_distance(gaps, j, i)
+    return total
+
+
+@kernel
 def nearest(
     z: Floats,
     gaps: Any,
@@ -218,73 +266,50 @@ def nearest(
     rows: Ints,
     rough: Floats,
     errors: Floats,
-    group_starts: Ints,
+    class_starts: Ints,
+    units: Ints,
     k: int,
     pairs: Ints,
     shares: Floats,
 ) -> int:
-    """Write each row's k nearest in each group to `pairs`, and return how many; -1 if there is no room.
+    """Write each row's k nearest in each class to `pairs`, and return how many; -1 if there is no room.
 
     `rough` distances settle who is surely in or out; those within their error of the last
-    neighbour are measured exactly. Each row's shares sum to 1 within a group.
+    neighbour are measured exactly. Each row's shares sum to 1 within a class.
     """
     count = 0
     best, exact, close = np.empty(k), np.empty(len(z)), np.empty(len(z), np.int64)
     for place in range(len(rows)):
-        i = rows[place]
-        for group in range(len(group_starts) - 1):
-            first, stop = group_starts[group], group_starts[group + 1]
-            wanted = min(k, stop - first - (first <= i < stop))
-            if wanted == 0:
-                continue
+        i, distances, margin = rows[place], rough[place], 2 * errors[place]
+        for number in range(len(class_starts) - 1):
+            first, stop = class_starts[number], class_starts[number + 1]
             if count + stop - first > len(shares):
                 return -1
-            distances, margin = rough[place, first:stop], 2 * errors[place]
-            best[:], limit, n_listed = 1e300, 1e300, 0
-            for j in range(len(distances)):
-                if distances[j] <= limit and first + j != i:
-                    _keep_smallest(best, wanted, np.float64(distances[j]))
-                    close[n_listed], n_listed, limit = (
-                        first + j,
-                        n_listed + 1,
-                        best[wanted - 1] + margin,
-                    )
-            n_close, left_over = 0, wanted
-            for index in range(n_listed):
-                j = close[index]
-                if rough[place, j] < limit - 2 * margin:
+            n_listed, wanted = _shortlist(
+                distances[first:stop], first, units, units[i], margin, best, close
+            )
+            if wanted == 0:
+                continue
+            n_close, left_over, last = 0, wanted, best[wanted - 1]
+            for j in close[:n_listed]:
+                if distances[j] < last - margin:
                     pairs[0, count], pairs[1, count], shares[count] = i, j, 1 / wanted
                     count, left_over = count + 1, left_over - 1
-                elif rough[place, j] <= limit:
+                elif distances[j] <= last + margin:
                     close[n_close], n_close = j, n_close + 1
             best[:] = 1e300
             for index in range(n_close):
-                total = 0.0
-                if n_close > left_over:
-                    a, b = z[i], z[close[index]]
-                    for column in range(len(a)):
-                        total += _difference(a[column], b[column], squared)
-                    if gaps is not None:
-                        total += _gap_distance(gaps, i, close[index]) + _gap_distance(
-                            gaps, close[index], i
-                        )
-                exact[index] = total
-                _keep_smallest(best, left_over, total)
-            below, above, n_tied = (
-                best[left_over - 1] * (1 - TIE),
-                best[left_over - 1] * (1 + TIE),
-                0,
-            )
+                is_contest = n_close > left_over
+                exact[index] = _distance(z, gaps, squared, i, close[index]) if is_contest else 0.0
+                _keep_smallest(best, left_over, exact[index])
+            last, n_tied = best[left_over - 1], 0
+            below, above = last * (1 - TIE), last * (1 + TIE)
             for index in range(n_close):
                 left_over -= exact[index] < below
                 n_tied += below <= exact[index] <= above
             for index in range(n_close):
                 if exact[index] <= above:
-                    share = 1.0 if exact[index] < below else left_over / n_tied
-                    pairs[0, count], pairs[1, count], shares[count] = (
-                        i,
-                        close[index],
-                        share / wanted,
-                    )
+                    pairs[0, count], pairs[1, count] = i, close[index]
+                    shares[count] = (1.0 if exact[index] < below else left_over / n_tied) / wanted
                     count += 1
     return count

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsteps.runtime.arrays import Array, Bools, Floats, Ints, spans
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints, check_size, spans
 from fsteps.scoring import neighbour_kernels as kernels
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.gaps import find_gaps
@@ -22,29 +22,33 @@ class Pairs(NamedTuple):
 
 
 class Space:
-    """A dataset's rows as points, sorted by class. Row numbers here are in that order."""
+    """A dataset's rows as points, sorted by class. Row numbers here are in that order.
 
-    def __init__(self, data: Dataset, squared: bool) -> None:
+    A row is never the neighbour of another of its group, which would be near for that alone.
+    """
+
+    def __init__(self, data: Dataset, squared: bool, robust: bool = False) -> None:
         self.data, self.squared = data, squared
         classes = data.y if data.n_classes else np.zeros(data.n_rows, dtype=int)
         self.order = np.argsort(classes, kind="stable")
-        self.y = data.y[self.order]
-        self.group_starts = np.concatenate([[0], np.cumsum(np.bincount(classes))])
-        self.z: Floats = np.empty(data.x.shape)
+        self.y, self.classes = data.y[self.order], classes[self.order]
+        self.units = data.sampling.units[self.order]
+        self.weights = np.ones(data.n_rows) if data.weights is None else data.weights[self.order]
+        self.class_starts = np.concatenate([[0], np.cumsum(np.bincount(classes))])
+        check_size(data.n_rows, data.n_columns, "Narrow the columns first, with a test.")
+        self.z: Floats = np.empty((data.n_rows, data.n_columns))
 
         def fill(span: slice) -> None:
             self.z[:, span] = data.unit_scaled(span).T.take(self.order, axis=1).T
 
         data.each_block(fill)
         self.gaps = None
-        if data.incomplete.any():
-            self.gaps = find_gaps(
-                self.z.T[data.incomplete],
-                data.n_levels[data.incomplete],
-                classes[self.order],
-                squared,
+        if (gappy := data.incomplete).any():
+            stand_ins = np.zeros(data.n_columns)
+            self.gaps, stand_ins[gappy] = find_gaps(
+                self.z.T[gappy], data.n_levels[gappy], self.classes, self.weights, squared, robust
             )
-            np.copyto(self.z, np.where(data.nominal, -1, 0.5), where=np.isnan(self.z))
+            np.copyto(self.z, stand_ins, where=np.isnan(self.z))
 
     def sum_over(self, rows: Ints, function: Callable[[Ints], Array]) -> Array:
         """Add up `function` over blocks of `rows`, in threads."""
@@ -137,13 +141,24 @@ class Nearest:
             block = self.centred[rows, chunk]
             block *= -2
             rough += block @ self.centred[:, chunk].T
-        room = min(len(rows) * self.k * len(space.group_starts), rough.size) + len(space.z)
+        room = min(len(rows) * self.k * len(space.class_starts), rough.size) + len(space.z)
         while True:
             pairs, shares = np.empty((2, room), dtype=np.int32), np.empty(room)
             count = kernels.nearest(
                 space.z, space.gaps, space.squared, rows, rough, self.errors[rows],
-                space.group_starts, self.k, pairs, shares,
+                space.class_starts, space.units, self.k, pairs, shares,
             )  # fmt: skip
             if count >= 0:
-                return Pairs(pairs[0, :count], pairs[1, :count], shares[:count])
+                return self._weighted(Pairs(pairs[0, :count], pairs[1, :count], shares[:count]))
             room *= 8  # There were many ties.
+
+    def _weighted(self, pairs: Pairs) -> Pairs:
+        """Neighbours divide their row's weight, within each class, by their own."""
+        space, (left, right, shares) = self.space, pairs
+        if space.data.weights is None:
+            return pairs
+        shares = shares * space.weights[right]
+        runs = np.cumsum(
+            np.diff(left * np.int64(len(space.z)) + space.classes[right], prepend=-1) != 0
+        )
+        return Pairs(left, right, shares / np.bincount(runs, shares)[runs] * space.weights[left])

@@ -2,21 +2,27 @@
 
 import numpy as np
 
+from fsteps.numerics.moments import mean_and_sd
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.neighbour_kernels import nearer_than_usual
 from fsteps.scoring.neighbours import DirectDistances, Nearest, Space
 
 
-def relief(data: Dataset, sample: Ints, neighbors: int, squared: bool) -> Floats:
-    space = Space(data, squared)
-    rows = np.flatnonzero(np.isin(space.order, sample))
-    score = _for_classes if data.n_classes else _for_numbers
-    return score(space, Nearest(space, neighbors), rows)
+def relief(data: Dataset, sample: Ints, neighbors: int, squared: bool, robust: bool) -> Floats:
+    space = Space(data, squared, robust)
+    starts = np.isin(space.order, sample)
+    if not data.n_classes:
+        return _for_numbers(space, Nearest(space, neighbors), np.flatnonzero(starts))
+    if robust:  # Without hits to set against them, misses favour whichever column varies most.
+        firsts = space.units[space.class_starts[:-1]]
+        has_hits = np.bincount(space.y, space.units != firsts[space.y])[space.y] > 0
+        starts &= has_hits if (starts & has_hits).any() else True
+    return _for_classes(space, Nearest(space, neighbors), np.flatnonzero(starts))
 
 
 def _for_classes(space: Space, nearest: Nearest, rows: Ints) -> Floats:
-    prior = np.bincount(space.y) / len(space.y)
+    prior = np.bincount(space.y, space.weights) / space.weights.sum()
 
     def total(block: Ints) -> Floats:
         left, right, shares = nearest.of(block)
@@ -24,7 +30,7 @@ def _for_classes(space: Space, nearest: Nearest, rows: Ints) -> Floats:
         weights = np.where(own == other, -1, prior[other] / (1 - prior[own]))
         return space.differences(left, right, shares * weights)
 
-    return space.sum_over(rows, total) / len(rows)
+    return np.asarray(space.sum_over(rows, total) / space.weights[rows].sum())
 
 
 def _for_numbers(space: Space, nearest: Nearest, rows: Ints) -> Floats:
@@ -43,14 +49,15 @@ def _for_numbers(space: Space, nearest: Nearest, rows: Ints) -> Floats:
     return np.asarray(apart - alike)
 
 
-def multisurf(data: Dataset) -> Floats:
-    space = Space(data, squared=False)
+def multisurf(data: Dataset, robust: bool) -> Floats:
+    space = Space(data, squared=False, robust=robust)
     y, manhattan = space.y.astype(float), DirectDistances(space, np.float64)
-    alike = 0.5 if data.n_classes else y.std(ddof=1)
+    alike = 0.5 if data.n_classes else mean_and_sd(y[:, None], space.weights)[1][0]
 
     def total(rows: Ints) -> Floats:
+        distances = manhattan.of(rows)
         return space.differences(
-            *nearer_than_usual(manhattan.of(rows), rows, y, alike, data.n_classes)
+            *nearer_than_usual(distances, rows, y, alike, space.units, space.weights, robust)
         )
 
     return space.sum_over(np.arange(data.n_rows), total) / data.n_rows

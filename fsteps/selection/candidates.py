@@ -84,6 +84,8 @@ def encode(
 ) -> Candidates:
     """Rows that lack the outcome are left out, even if the method does not look at its values."""
     table = rows_with_outcome(table, outcomes)
+    if table.sampling.groups is not None and table.sampling.n_units < 2:
+        raise FstepsError("all its rows are in one group, and evidence takes several.")
     names = in_name_order(columns)
     store, levels, n_levels = _coded(table, names)
     if ids := [name for name, found in levels.items() if is_like_an_id(len(found), len(table))]:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fsteps.core.arguments import Count, Fraction, NonNegative, Seed, Several, Share
+from fsteps.core.arguments import Count, Fraction, NonNegative, Seed, Share
 from fsteps.runtime.arrays import Floats
 from fsteps.scoring import linear
 from fsteps.scoring.dataset import Scores
@@ -178,36 +178,6 @@ class Lasso(SelectionStep, name="select_lasso", title="Lasso"):
 
     def score(self, data: Candidates) -> Scores:
         return linear.lasso(data, not self.rule, self.random_state)
-
-
-class HsicLasso(SelectionStep, name="select_hsic_lasso", title="HSIC lasso"):
-    """Score by the coefficient in a block HSIC lasso, which sees non-linear effects and redundancy.
-
-    The table adds `relevance`, each column's own dependence on the outcome. Only the 1,000 most
-    relevant enter the lasso.
-
-    Args:
-        block_size: How many rows are compared with each other at a time.
-        repeats: How many times the rows are dealt into blocks.
-        penalty: The lasso's penalty, as a share of the one that would leave no column.
-        random_state: Seeds the dealing.
-
-    Examples:
-        >>> rec = recipe("target ~ .", diabetes).step_select_hsic_lasso(top_p=2)
-        >>> sorted(rec.prep().step(1).selected)
-        ['bmi', 's5']
-    """
-
-    takes = Capabilities(nominal=True)
-    block_size: Several = 20
-    repeats: Count = 3
-    penalty: Fraction = 0.01
-    random_state: Seed = 0
-
-    def score(self, data: Candidates) -> Scores:
-        from fsteps.scoring.hsic import hsic_lasso
-
-        return hsic_lasso(data, self.block_size, self.repeats, self.penalty, self.random_state)
 
 
 class CarScore(SelectionStep, name="select_carscore", title="CAR score"):

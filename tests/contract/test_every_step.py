@@ -243,3 +243,9 @@ def test_degenerate_data_works_or_gets_our_own_error(name, new, degenerate):
         assert error.__cause__ is None or users_model
     else:
         assert len(prepped.bake(new)) == len(new)
+
+
+def test_dicts_bake_as_rows(prepped, new):
+    expected = prepped.bake(new)
+    assert_frame_equal(prepped.bake(new.to_dict("records")), expected, check_exact=True)
+    assert_frame_equal(prepped.bake(new.iloc[0].to_dict()), expected[:1], check_exact=True)

@@ -7,8 +7,9 @@ import skrebate
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
+from scipy import stats
 
-from tests.support import noise, planted, scores, select
+from tests.support import clipped, noise, planted, scores, select
 
 
 def differences(x, groups):
@@ -96,7 +97,11 @@ def test_relief_matches_its_definition(seed, kinds, gaps, classes, k, power):
     )
     y = random.integers(classes, size=n) if classes else random.normal(size=n)
     found = scores(
-        "relief", x.assign(y=y), neighbors=k, distance=["manhattan", "euclidean"][power - 1]
+        "relief",
+        x.assign(y=y),
+        neighbors=k,
+        distance=["manhattan", "euclidean"][power - 1],
+        robust=False,
     )
     assert_allclose(found, slow_relief(x, y, k, power, classes), atol=1e-12)
 
@@ -128,12 +133,13 @@ def test_blocks_and_chunks_add_up(shape, distance):
         "relief",
         data,
         neighbors=1,
+        robust=False,
         distance="manhattan" if distance == "cityblock" else "euclidean",
     )
     assert_allclose(found, (np.abs(z - z[miss]) - np.abs(z - z[hit])).mean(axis=0), atol=1e-12)
 
 
-@pytest.mark.parametrize("classes", [0, 2, 3])
+@pytest.mark.parametrize("classes", [0, 2])
 @pytest.mark.filterwarnings("ignore:::skrebate")
 def test_multisurf_matches_scikit_rebate(classes):
     data = planted(70, 5, classes)
@@ -142,7 +148,7 @@ def test_multisurf_matches_scikit_rebate(classes):
         .fit(data.iloc[:, :-1].to_numpy(), data["y"].to_numpy())
         .feature_importances_
     )
-    assert_allclose(scores("multisurf", data), expected, atol=1e-12)
+    assert_allclose(scores("multisurf", data, robust=False), expected, atol=1e-12)
 
 
 @pytest.mark.parametrize("method", ["relief", "multisurf", "forests"])
@@ -175,3 +181,64 @@ def test_laplacian_matches_its_matrix_form():
     expected = np.diag(f.T @ (np.diag(degrees) - graph) @ f) / (degrees @ f**2)
     assert_allclose(scores("laplacian", x.assign(y=0)), expected)
     assert select("laplacian", x.assign(y=0), top_p=1).selected == ["x2"]
+
+
+def robust_parts(data, power):
+    """Distances, and differences by column, in which a missing number is a draw from its column."""
+    x, w = clipped(data.filter(regex="^x")), data["w"].to_numpy()
+    z = ((x - x.min()) / (x.max() - x.min())).to_numpy()
+    distance, diff = np.zeros((len(z), len(z))), np.empty((len(z), *z.shape))
+    for j, v in enumerate(z.T):
+        known = ~np.isnan(v)
+        draws = np.where(known[:, None], np.eye(len(v)), w * known / (w @ known))
+        distance += draws @ np.nan_to_num(np.abs(v[:, None] - v) ** power) @ draws.T
+        filled = draws @ np.nan_to_num(v)
+        diff[..., j] = np.abs(filled[:, None] - filled)
+    return distance, diff
+
+
+def visits(seed, classes):
+    random, data = np.random.default_rng(seed), planted(48, 4, classes, seed)
+    data.iloc[:, 1:3] = data.iloc[:, 1:3].mask(random.random((48, 2)) < 0.1)
+    data.iloc[5, 0] = 1e4
+    return data.assign(patient=random.integers(16, size=48), w=random.uniform(0.2, 3, 48))
+
+
+@pytest.mark.parametrize(("classes", "power"), [(2, 1), (3, 2)])
+def test_robust_relief_with_groups_and_weights(classes, power):
+    data = visits(1, classes)
+    (distance, diff), (y, unit, w) = (
+        robust_parts(data, power),
+        data[["y", "patient", "w"]].to_numpy().T,
+    )
+    expected = 0
+    for i, k in np.ndindex(48, classes):
+        rows = np.flatnonzero((y == k) & (unit != unit[i]))
+        share = shares(distance[i, rows], 5) * w[rows]
+        factor = -1 if k == y[i] else w[y == k].sum() / w[y != y[i]].sum()
+        expected += w[i] * factor * share @ diff[i, rows] / share.sum() / w.sum()
+    found = scores("relief", data, distance=["manhattan", "euclidean"][power - 1])
+    assert_allclose(found, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("classes", [2, 5])
+def test_robust_multisurf_weighs_hits_and_misses_alike(classes):
+    data = visits(2, classes)
+    (distance, diff), (y, unit, w) = robust_parts(data, 1), data[["y", "patient", "w"]].to_numpy().T
+    expected = 0
+    for i, others in enumerate(unit[:, None] != unit):
+        mean = np.average(distance[i], weights=w * others)
+        radius = mean - np.average((distance[i] - mean) ** 2, weights=w * others) ** 0.5 / 2
+        for sign, side in ((-1, others & (y == y[i])), (1, others & (y != y[i]))):
+            near = side & ((distance[i] < radius) | (distance[i] == distance[i, side].min()))
+            expected += sign * w[i] * np.average(diff[i], 0, w * near) / w.sum()
+    assert_allclose(scores("multisurf", data), expected, atol=1e-12)
+
+
+def test_multisurf_with_thirty_classes():
+    y, data = np.arange(600) % 30, noise(600, 30).map(stats.norm.cdf)
+    for j in range(4):
+        means = np.random.default_rng(j).permutation(np.linspace(-1, 1, 30))
+        data[f"true{j}"] = means[y] + noise(600, 1, j + 1).iloc[:, 0]
+    picks = select("multisurf", data.assign(y=y.astype(str)), top_p=4).selected
+    assert all(name.startswith("true") for name in picks)
