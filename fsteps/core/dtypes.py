@@ -119,4 +119,4 @@ def _all_missing(n_rows: int, kind: Kind, trained: Any) -> Column:
         return pd.array([None] * n_rows, dtype=trained)
     if n_rows and trained.kind in "iub":  # These cannot hold a missing value.
         trained = np.dtype(np.float64 if kind == "numeric" else object)
-    return np.full(n_rows, None).astype(trained)
+    return np.full(n_rows, np.nan if trained.kind == "O" else None).astype(trained)

@@ -79,6 +79,7 @@ __all__ = [
     "step_select_relief",
     "step_select_rfe",
     "step_select_roc",
+    "step_select_spikeslab",
     "step_select_swlda",
     "step_select_tree",
     "step_select_ubayfs",
@@ -2386,6 +2387,67 @@ def step_select_roc(
         cutoff=cutoff,
         max_fdr=max_fdr,
         drop=drop,
+    )
+
+
+def step_select_spikeslab(
+    *columns: Columns,
+    curves: bool = True,
+    robust: bool = True,
+    random_state: int = 0,
+    outcome: str | int | None = None,
+    given: Columns = (),
+    top_p: int | None = None,
+    threshold: float | None = None,
+    cutoff: float | None = None,
+    max_fdr: float | None = None,
+    drop: bool = True,
+    skip: bool = False,
+    id: str | None = None,
+) -> SelectionStep:
+    """Score by the posterior probability that a column adds to the others, in an additive model.
+
+    With no keep rule, `max_fdr` is 0.1; that rule never keeps a column below 1/2. Near copies are
+    judged together: the best one gets the probability of any being in, and lists the others in
+    `stand_ins`. The table also adds `q_value`, `shape` and `effect`, the slope per standard deviation.
+
+    Args:
+        *columns: Names or selectors; by default, all predictors.
+        curves: Whether a numeric column's effect may be curved.
+        robust: Clip wild values first.
+        random_state: Seeds the sampler.
+        outcome: The outcome to score against, if the recipe has several.
+        given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
+        top_p: Keep the best so many.
+        threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
+        cutoff: Keep scores that reach this value, as well as any that the other two keep.
+        max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+            `top_p` of them. For the tests, spikeslab and UBayFS.
+        drop: With False, score and vote in UBayFS, but remove nothing.
+        skip: Whether to pass the step over when baking new data.
+        id: The step's name in the recipe; by default, that of its kind.
+
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from fsteps import recipe
+        >>> diabetes = load_diabetes(as_frame=True).frame
+        >>> sorted(recipe("target ~ .", diabetes).step_select_spikeslab().prep().step(1).selected)
+        ['bmi', 'bp', 's3', 's5', 'sex']
+    """
+    return _selection.spikeslab.SpikeSlab(
+        columns=columns,
+        skip=skip,
+        id=id,
+        outcome=outcome,
+        given=given,
+        top_p=top_p,
+        threshold=threshold,
+        cutoff=cutoff,
+        max_fdr=max_fdr,
+        drop=drop,
+        curves=curves,
+        robust=robust,
+        random_state=random_state,
     )
 
 

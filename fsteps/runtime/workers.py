@@ -95,7 +95,7 @@ class Workers:
         if sklearn := sys.modules.get("sklearn"):  # Its settings are kept by thread.
             function = partial(_with_sklearn_config, sklearn.get_config(), function)
         run = joblib.Parallel(self.n_jobs, prefer=prefer, return_as="generator")
-        with _threaded():
+        with one_blas_thread():
             results = run(joblib.delayed(function)(shared, index) for index in range(count))
             return list(self.track(results, count))
 
@@ -151,7 +151,7 @@ def _in_threads(
     pool = ThreadPoolExecutor(threads)
     pending: deque[Future[Result]] = deque()
     try:
-        with _threaded():
+        with one_blas_thread():
             for item in items:
                 pending.append(pool.submit(function, item))
                 if len(pending) > 4 * threads:  # Bounds the memory that waiting results hold.
@@ -228,6 +228,6 @@ def _without_fitting_warnings() -> Iterator[None]:
         yield
 
 
-_threaded = SharedContext(_thread_settings)
+one_blas_thread = SharedContext(_thread_settings)
 quiet_fitting = SharedContext(_without_fitting_warnings)
 """For scikit-learn models that fsteps chose itself, whose advice a user could not follow."""

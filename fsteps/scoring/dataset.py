@@ -155,17 +155,29 @@ class Dataset:
         )
 
     def clipped(self, reach: float = 1.5) -> Self:
-        """With the wild values of numeric columns, and of a numeric outcome, pulled in to `fences`."""
+        """With the wild values of numeric columns, and of a numeric outcome, pulled in to `fences`.
+
+        Beyond fences wider than Tukey's lie mistakes, which go to the nearest value that is none.
+        """
 
         def of_block(x: Floats) -> Floats:
             x.sort(axis=0)
-            return fences(x, reach)
+            low, high = limits = fences(x, reach)
+            if reach <= 1.5:
+                return limits
+            return np.array(extremes(np.where((x < low) | (x > high), np.nan, x)))
 
         limits = np.where(self.nominal, self._survey[:2], self.by_column(of_block))
         outcome = self.outcome
         if isinstance(outcome, Numbers):
             outcome = Numbers(outcome.values.clip(*of_block(outcome.values[:, None].copy())))
         return self._surveyed(np.vstack([limits, self.incomplete]), limits=limits, outcome=outcome)
+
+    def martingale_residuals(self) -> Floats:
+        """For survival: each row's event, less what the Cox model of the given columns expects."""
+        assert isinstance(self.outcome, Survival)
+        basis = self.given.basis if self.given else np.empty((self.n_rows, 0))
+        return fit_cox(RiskSets(self.outcome, self.weights), basis).residuals
 
     def adjusted(self) -> Self:
         """What `given` leaves unexplained of the numeric columns and of a numeric outcome.
@@ -174,8 +186,7 @@ class Dataset:
         """
         given, outcome = self.given, self.outcome
         if isinstance(outcome, Survival):
-            basis = given.basis if given else np.empty((self.n_rows, 0))
-            outcome = Numbers(fit_cox(RiskSets(outcome, self.weights), basis).residuals)
+            outcome = Numbers(self.martingale_residuals())
         if given is None:
             return self._surveyed(self._survey, outcome=outcome)
         if isinstance(outcome, Numbers):

@@ -1,5 +1,23 @@
 """The keep rule, and the step_select_* declarations. Importing a module registers its steps."""
 
-from fsteps.selection import hsic, information, models, neighbours, ubayfs, univariate, wrappers
+from fsteps.selection import (
+    hsic,
+    information,
+    models,
+    neighbours,
+    spikeslab,
+    ubayfs,
+    univariate,
+    wrappers,
+)
 
-__all__ = ["hsic", "information", "models", "neighbours", "ubayfs", "univariate", "wrappers"]
+__all__ = [
+    "hsic",
+    "information",
+    "models",
+    "neighbours",
+    "spikeslab",
+    "ubayfs",
+    "univariate",
+    "wrappers",
+]

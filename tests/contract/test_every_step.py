@@ -127,7 +127,7 @@ def test_levels_are_matched_by_value(prepped, new, grades):
 
 
 def test_wholly_missing_columns_take_their_trained_type(prepped, new):
-    typed = new.assign(share=np.nan, kind=pd.array([None] * 12, dtype="str"))
+    typed = new.assign(share=np.nan, kind=new["kind"].mask(new.index >= 0))
     assert_frame_equal(prepped.bake(new.assign(share=None, kind=np.nan)), prepped.bake(typed))
 
 

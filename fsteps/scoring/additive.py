@@ -1,0 +1,177 @@
+"""An additive model in standard form: orthonormal terms, and rows that are independent and equal."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from fsteps.numerics.moments import centre, nonzero, standardized
+from fsteps.numerics.order import ranks
+from fsteps.numerics.outcomes import Survival
+from fsteps.runtime.arrays import Bools, Floats, Ints, check_size
+from fsteps.scoring.dataset import Dataset
+
+_CURVE_SCALE = 1 / 2.5
+# A term more peaked than this rests on few rows, where an effect of plausible size explains little.
+_USUAL_KURTOSIS = 6
+_VOID = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """Each column's orthonormal terms: first the straight ones, and then any of its curve.
+
+    Attributes:
+        vectors: A row per term.
+        owners: Each term's column, in rising order.
+        is_curve: Whether a term is left out of its column's straight form.
+        scales: Each coefficient's prior variance, relative to the slab's.
+        lengths: Of each term before it was normalised, with its column standardised.
+    """
+
+    vectors: Floats
+    owners: Ints
+    is_curve: Bools
+    scales: Floats
+    lengths: Floats
+
+    @cached_property
+    def starts(self) -> Ints:
+        """Where each column's terms start, and then where the last one's end."""
+        return np.append(np.flatnonzero(np.diff(self.owners, prepend=-1)), len(self.owners))
+
+    @cached_property
+    def columns(self) -> Ints:
+        return self.owners[self.starts[:-1]]
+
+    def of(self, columns: Ints) -> "Terms":
+        kept = np.isin(self.owners, columns)
+        return Terms(*(values[kept] for values in self._fields()))
+
+    def _fields(self) -> tuple[Floats, ...]:
+        return self.vectors, self.owners, self.is_curve, self.scales, self.lengths
+
+
+class Rows:
+    """Takes columns to rows that count equally, less their fit on a constant and the given columns.
+
+    `alike` is the correlation between the errors of a group's rows. At 1, only group means are left.
+    """
+
+    def __init__(self, data: Dataset, alike: float) -> None:
+        self.sampling, self.alike = data.sampling, alike
+        self.weights = np.ones(data.n_rows) if data.weights is None else data.weights
+        self.sizes = np.bincount(self.sampling.units)
+        self.totals = np.bincount(self.sampling.units, self.weights)
+        given = [data.given.basis] if data.given else []
+        axes, lengths, _ = np.linalg.svd(
+            self._whitened(np.column_stack([np.ones(data.n_rows), *given])), full_matrices=False
+        )
+        self.known = axes[:, lengths > 1e-9 * lengths[0]]
+        weights = self.totals / self.sizes if alike == 1 else self.weights
+        self.count = max(weights.sum() ** 2 / (weights @ weights) - self.known.shape[1], 1.0)
+        """How many independent observations are left."""
+
+    def means(self, x: Floats) -> Floats:
+        return np.asarray(self.sampling.unit_sums(x * self.weights[:, None]) / self.totals[:, None])
+
+    def _whitened(self, x: Floats) -> Floats:
+        if self.alike == 1:
+            return self.means(x) * np.sqrt(self.totals / self.sizes)[:, None]
+        if self.alike:
+            kept = np.sqrt((1 - self.alike) / (1 + (self.sizes - 1) * self.alike))
+            x = x - (self.means(x) * (1 - kept)[:, None])[self.sampling.units]
+        return x if self.sampling.weights is None else x * np.sqrt(self.weights)[:, None]
+
+    def __call__(self, x: Floats) -> Floats:
+        """A row for each column of `x`."""
+        rows = self._whitened(x).T
+        return np.asarray(rows - rows @ self.known @ self.known.T)
+
+
+def likeness(data: Dataset, errors: Floats) -> float:
+    """The correlation between errors within groups, by analysis of variance."""
+    n_rows, n_units = data.n_rows, data.sampling.n_units
+    if n_units == n_rows:
+        return 0.0
+    rows = Rows(data, 0)
+    errors = centre(errors, data.weights)[0]
+    means = rows.means(errors)
+    within = (rows.weights @ (errors - means[data.sampling.units]) ** 2).sum() / (n_rows - n_units)
+    between = (rows.totals @ means**2).sum() / (n_units - 1)
+    size = (n_rows - rows.sizes @ rows.sizes / n_rows) / (n_units - 1)
+    alike = (between - within) / max(between + (size - 1) * within, 1e-300)
+    return 1.0 if alike > 0.98 else max(float(alike), 0.0)
+
+
+def responses(data: Dataset) -> Floats:
+    """The outcome as columns of numbers. Classes are indicators of all but the first."""
+    if isinstance(data.outcome, Survival):
+        return data.martingale_residuals()[:, None]
+    if data.n_classes:
+        return np.asarray(data.y[:, None] == np.arange(1, data.n_classes), dtype=float)
+    return data.y[:, None]
+
+
+def terms_of(data: Dataset, rows: Rows, curves: bool) -> Terms:
+    """A missing value takes the mean of each term. A column that is given has no terms."""
+    most = np.where(data.nominal, data.n_levels, 4 if curves else 1).sum()
+    check_size(data.n_rows, int(most) // 2, "Narrow the columns first, or set curves=False.")
+
+    def of_block(span: slice) -> list[Terms]:
+        x, nominal = data.block(span), data.nominal[span]
+        columns = np.arange(span.start, span.stop)
+        found = [_level_terms(x[:, j], columns[j], rows) for j in np.flatnonzero(nominal)]
+        if nominal.all():
+            return found
+        numeric = x.T[~nominal].T if nominal.any() else x
+        return [*found, _number_terms(numeric, columns[~nominal], rows, curves)]
+
+    pieces = [terms._fields() for found in data.each_block(of_block) for terms in found]
+    fields = [np.concatenate(values) for values in zip(*pieces, strict=True)]
+    order = np.argsort(fields[1], kind="stable") if data.nominal.any() else slice(None)
+    return Terms(*(values[order] for values in fields))
+
+
+def _number_terms(x: Floats, columns: Ints, rows: Rows, curves: bool) -> Terms:
+    """The values, and then Legendre polynomials of the ranks, by Gram and Schmidt's method."""
+    raw, gaps = [x], np.isnan(x)
+    if curves:
+        place = (2 * ranks(x) - 1) / (len(x) - gaps.sum(axis=0)) - 1
+        square = place * place
+        raw += [square, square * place, square * square]
+    vectors = np.empty((x.shape[1], len(raw), len(rows.known)))
+    lengths = np.empty(vectors.shape[:2])
+    for degree, values in enumerate(raw):
+        values = standardized(values, rows.sampling.weights)
+        values[gaps] = 0
+        vector, lower = rows(values), vectors[:, :degree]
+        if degree:
+            vector -= (np.vecdot(lower, vector[:, None])[:, None] @ lower)[:, 0]
+        length = np.sqrt(np.vecdot(vector, vector))
+        lengths[:, degree] = np.where(length > _VOID * np.sqrt(len(x)), length, np.inf)
+        np.divide(vector, lengths[:, [degree]], out=vectors[:, degree])
+    kept = np.isfinite(lengths) & np.isfinite(lengths[:, :1])
+    is_curve = np.broadcast_to(np.arange(len(raw)) > 0, kept.shape)[kept]
+    return _terms(vectors[kept], columns.repeat(kept.sum(axis=1)), is_curve, lengths[kept], 1)
+
+
+def _level_terms(codes: Floats, column: int, rows: Rows) -> Terms:
+    known = ~np.isnan(codes)
+    indicators = np.where(known[:, None], codes[:, None] == np.unique(codes[known]), np.nan)
+    centred = np.nan_to_num(centre(indicators, rows.sampling.weights)[0])
+    _, lengths, vectors = np.linalg.svd(rows(centred), full_matrices=False)
+    count = int((lengths > _VOID).sum())
+    owners, straight = np.full(count, column), np.zeros(count, dtype=bool)
+    return _terms(vectors[:count], owners, straight, np.full(count, np.nan), count or 1)
+
+
+def _terms(vectors: Floats, owners: Ints, is_curve: Bools, lengths: Floats, width: int) -> Terms:
+    vectors = vectors.astype(np.float32)
+    squares = vectors * vectors
+    kurtosis = vectors.shape[1] * np.vecdot(squares, squares).astype(float)
+    if width > 1:  # A nominal column's terms can be turned any way, so they share one scale.
+        leverage = squares.sum(axis=0, dtype=float) / width
+        kurtosis[:] = vectors.shape[1] * leverage @ leverage
+    scales = np.minimum(_USUAL_KURTOSIS / nonzero(kurtosis), 1) / np.sqrt(width)
+    return Terms(vectors, owners, is_curve, scales * np.where(is_curve, _CURVE_SCALE, 1), lengths)

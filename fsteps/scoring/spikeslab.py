@@ -1,0 +1,223 @@
+"""Each column's posterior probability of being in an additive model.
+
+Chains run among a pool of promising columns, which grows until no other promises much. Those outside
+get their probabilities from samples of the chains' residuals.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.special import expit
+
+from fsteps.runtime.arrays import Bools, Floats, Ints
+from fsteps.runtime.workers import one_blas_thread
+from fsteps.scoring.additive import Rows, Terms, likeness, responses, terms_of
+from fsteps.scoring.dataset import Dataset
+from fsteps.scoring.gibbs import CURVED_SHARE, N_CHAINS, Chains
+
+NEAR_COPY = 0.95
+_FIRST_POOL, _MOST_TERMS, _MOST_GROWTHS = 200, 6000, 8
+_WORTH_A_PLACE, _WORTH_ANOTHER_LOOK = 0.002, 0.05
+_WARM_UP, _SWEEPS, _MOST_DOUBLINGS = 25, 150, 4
+_AGREEMENT = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    """By column, with NaN for one that has no terms.
+
+    Attributes:
+        curved: The probability that it is curved, if it is in.
+        slope: Its straight term's mean coefficient if it is in, per standard deviation.
+        stand_ins: The near copies whose probability a column has taken over.
+        doubt: The largest standard error of a probability, from the chains' disagreement.
+    """
+
+    probability: Floats
+    curved: Floats
+    slope: Floats
+    strength: Floats
+    stand_ins: dict[int, list[int]] = field(default_factory=dict)
+    doubt: float = 0
+
+    @property
+    def is_settled(self) -> bool:
+        return self.doubt <= _AGREEMENT
+
+
+def spike_and_slab(data: Dataset, curves: bool, seed: int) -> Posterior:
+    y = responses(data)
+    with one_blas_thread():
+        errors = data.given.residuals(y) if data.given else y
+        alike = (
+            max(likeness(data, y), likeness(data, errors))
+            if data.n_classes
+            else likeness(data, errors)
+        )
+        posterior = _fit(data, y, Rows(data, alike), curves, seed)
+        # What the columns explain may have hidden how alike a group's errors are.
+        if alike < 1 and data.sampling.groups is not None:
+            found = data.columns(np.flatnonzero(posterior.probability > 0.5))
+            if (
+                found.n_columns
+                and (more := likeness(data, _unexplained(found, errors, curves))) > alike + 0.05
+            ):
+                posterior = _fit(data, y, Rows(data, min(more, 0.98)), curves, seed)
+    return posterior
+
+
+def _unexplained(data: Dataset, y: Floats, curves: bool) -> Floats:
+    rows = Rows(data, 0)
+    vectors, y = terms_of(data, rows, curves).vectors.T.astype(float), rows(y).T
+    return np.asarray(
+        (y - vectors @ np.linalg.lstsq(vectors, y)[0]) / np.sqrt(rows.weights)[:, None]
+    )
+
+
+def _fit(data: Dataset, y: Floats, rows: Rows, curves: bool, seed: int) -> Posterior:
+    terms, figures = terms_of(data, rows, curves), np.full((4, data.n_columns), np.nan)
+    scale = np.abs(y - y[0]).max() or 1
+    axes, lengths, directions = np.linalg.svd(rows((y - y[0]) / scale), full_matrices=False)
+    varies = lengths > 1e-9 * np.sqrt(len(y))
+    if not varies.any() or not len(terms.owners):
+        return Posterior(*figures)
+    chains = Chains(directions[varies] * np.sqrt(rows.count), rows.count, len(terms.columns), seed)
+    _find_pool(chains, terms)
+    for doubling in data.workers.track(range(_MOST_DOUBLINGS + 1), _MOST_DOUBLINGS + 1):
+        chains.run(_SWEEPS * 2 ** max(doubling - 1, 0), n_samples=4)
+        by_chain, stand_ins = _judged_together(chains)
+        if (doubt := by_chain.std(axis=0, ddof=1).max() / np.sqrt(N_CHAINS)) <= _AGREEMENT / 2:
+            break
+    pool = chains.pool
+    assert pool
+    figures[:, terms.columns] = _outside(chains, terms)
+    figures[:, pool.columns] = (
+        by_chain.mean(axis=0),
+        *_inside(chains, pool, figures[2, pool.columns]),
+    )
+    unit = axes[0, 0] * lengths[0] * scale / np.sqrt(rows.count) if y.shape[1] == 1 else np.nan
+    figures[2, terms.columns] *= unit / terms.lengths[terms.starts[:-1]]
+    named = {int(pool.columns[j]): pool.columns[js].tolist() for j, js in stand_ins.items()}
+    return replace(Posterior(*figures), stand_ins=named, doubt=doubt)
+
+
+def _log_factors(terms: Terms, residuals: Floats, slab: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each set of residuals: every column's log Bayes factor, its chance of a curve, and its slope."""
+    n_sets, width, n_rows = residuals.shape
+    products = (residuals.reshape(-1, n_rows).astype(np.float32) @ terms.vectors.T).reshape(
+        n_sets, width, -1
+    )
+    variance = (slab[:, None] * terms.scales).astype(np.float32)
+    shrinkage, starts = variance / (1 + variance), terms.starts[:-1]
+    evidence = (shrinkage * (products**2).sum(axis=1) - width * np.log1p(variance)) / 2
+    curved = np.add.reduceat(evidence, starts, axis=1)
+    straight = np.add.reduceat(evidence * ~terms.is_curve, starts, axis=1)
+    total = np.logaddexp(straight + np.log(1 - CURVED_SHARE), curved + np.log(CURVED_SHARE))
+    chance = np.exp(curved + np.log(CURVED_SHARE) - total) * terms.is_curve[terms.starts[1:] - 1]
+    return total, chance, (shrinkage * products[:, 0])[:, starts]
+
+
+def _outside(chains: Chains, terms: Terms) -> Floats:
+    """Four rows of figures, as in `Posterior`, that hold for the columns outside the pool."""
+    sums = np.zeros((4, len(terms.columns)))
+    for residuals, slab, log_odds in chains.samples:
+        factors, curved, slopes = _log_factors(terms, residuals, slab)
+        chances = expit(factors + log_odds[:, None])
+        sums[:3] += (
+            chances.sum(axis=0),
+            curved.sum(axis=0),
+            (slopes / chains.whitening[:, 0, :1]).sum(axis=0),
+        )
+    return sums / (N_CHAINS * len(chains.samples))
+
+
+def _inside(chains: Chains, pool: Terms, unseen_slopes: Floats) -> tuple[Floats, Floats, Floats]:
+    total, curved = chains.chances.sum(axis=0).T
+    times_in, starts = np.sum(chains.draws, axis=(0, 1)), pool.starts[:-1]
+    means = chains.coefficient_sums / np.maximum(times_in, 1).repeat(np.diff(pool.starts))
+    slopes = np.where(times_in > 0, means[0, starts], unseen_slopes)
+    return (
+        curved / np.maximum(total, 1e-300),
+        slopes,
+        np.add.reduceat((means**2).sum(axis=0), starts),
+    )
+
+
+def _find_pool(chains: Chains, terms: Terms) -> None:
+    """Warm the chains up, and take in the columns that could join their models or replace a member."""
+    sizes = np.diff(terms.starts)
+    marginal = _log_factors(terms, chains.y[None], chains.slab[:1])[0][0]
+    newcomers = np.argsort(-marginal, kind="stable")[:_FIRST_POOL]
+    inside = np.zeros(len(sizes), dtype=bool)
+    for growth in range(_MOST_GROWTHS + 1):
+        room = np.cumsum(sizes[newcomers]) <= max(
+            _MOST_TERMS - sizes[inside].sum(), sizes[newcomers[0]]
+        )
+        inside[newcomers[room]] = True
+        chains.use(terms.of(terms.columns[inside]))
+        chains.run(_WARM_UP, n_samples=2)
+        if inside.all() or growth == _MOST_GROWTHS or sizes[inside].sum() >= _MOST_TERMS:
+            break
+        promise = np.where(
+            inside, 0, np.maximum(_outside(chains, terms)[0], _as_replacements(chains, terms))
+        )
+        newcomers = np.argsort(-promise, kind="stable")[
+            : min((promise > _WORTH_A_PLACE).sum(), _FIRST_POOL // 2)
+        ]
+        if promise.max() < (_WORTH_ANOTHER_LOOK if growth else _WORTH_A_PLACE * 2):
+            break
+    chains.run(_WARM_UP, n_samples=0)
+    chains.forget()
+
+
+def _as_replacements(chains: Chains, terms: Terms) -> Floats:
+    """Each column's best chance of taking the place of one that a chain has in its model."""
+    pool, best = chains.pool, np.zeros(len(terms.columns))
+    assert pool
+    residuals, slab, _ = chains.samples[-1]
+    members = np.flatnonzero(chains.states.any(axis=0))
+    for batch in np.array_split(members, -(-len(members) // 16)) if members.size else ():
+        holders = (chains.states[:, batch] > 0).argmax(axis=0)
+        own = pool.owners == pool.columns[batch, None]
+        coefficients = chains.whitening[holders] @ chains.coefficients[holders] * own[:, None]
+        factors = _log_factors(
+            terms, residuals[holders] + coefficients @ chains.vectors, slab[holders]
+        )[0]
+        odds = np.exp(factors - factors.max(axis=1, keepdims=True))
+        best = np.maximum(best, (odds / odds.sum(axis=1, keepdims=True)).max(axis=0))
+    return best
+
+
+def _judged_together(chains: Chains) -> tuple[Floats, dict[int, Ints]]:
+    """Each chain's probabilities, in which the best of some near copies has that of any being in.
+
+    The others keep only the chance of being needed beside it.
+    """
+    draws = np.array(chains.draws)
+    by_chain = chains.chances[..., 0] / len(draws)
+    overall, stand_ins = by_chain.mean(axis=0), {}
+    free = np.ones(len(overall), dtype=bool)
+    for best in np.argsort(-overall, kind="stable")[: (overall > 0.01).sum()].tolist():
+        if not free[best]:
+            continue
+        free[best] = False
+        copies = np.flatnonzero(_near_copies(chains, best) & free)
+        copies = copies[(draws[..., copies] & draws[..., [best]]).mean(axis=(0, 1)) < 0.5]
+        if copies.size:
+            copies = stand_ins[best] = copies[np.argsort(-overall[copies], kind="stable")]
+            together = draws[..., [best, *copies]]
+            by_chain[:, best] = np.maximum(by_chain[:, best], together.any(axis=2).mean(axis=0))
+            shares = draws[..., copies] * (
+                1 - 1 / np.maximum(together.sum(axis=2, keepdims=True), 1)
+            )
+            by_chain[:, copies], free[copies] = shares.mean(axis=0), False
+    return by_chain, stand_ins
+
+
+def _near_copies(chains: Chains, column: int) -> Bools:
+    """By the straight terms' mean squared canonical correlation, which for numbers is r squared."""
+    assert chains.pool
+    first, curve, _ = chains.layout.T
+    squares = (chains.gram[first[column] : curve[column]] ** 2).sum(axis=0) * ~chains.pool.is_curve
+    widths = np.maximum(curve - first, curve[column] - first[column])
+    return np.asarray(np.add.reduceat(squares, first) / widths >= NEAR_COPY**2)
