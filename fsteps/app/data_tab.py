@@ -4,16 +4,21 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from shiny import Inputs, reactive, render, req, ui
+from shiny import Session, reactive, render, ui
 
-from fsteps.app import analysis
-from fsteps.app.analysis import Origin
+from fsteps.app.checks import IN_ROWS
+from fsteps.app.controls import Controls, link, number, select, switch, text_list
+from fsteps.app.origin import Origin
+from fsteps.app.picker import picker, serve_picker
+from fsteps.app.roles import Columns, kind_of
 from fsteps.app.serving import TOO_LARGE
-from fsteps.app.settings import Reading
 from fsteps.app.state import State
-from fsteps.app.widgets import hint, names, notice, shown, table, tags
-from fsteps.reading.tables import MISSING_MARKS, MOST_BYTES, SUFFIXES
-from fsteps.runtime.errors import FstepsError
+from fsteps.app.widgets import card, hint, notice, shown, table, tags, two_columns
+from fsteps.app.wording import names
+from fsteps.reading.cells import SEPARATORS
+from fsteps.reading.tables import MOST_BYTES, SUFFIXES
+from fsteps.reading.values import Doubt
+from fsteps.runtime.errors import FstepsError, listing
 
 _ENCODINGS = {
     "utf-8": "UTF-8",
@@ -23,201 +28,214 @@ _ENCODINGS = {
     "mac_roman": "Mac Roman",
     "utf-16": "UTF-16",
 }
-_SEPARATORS = {",": "Comma", ";": "Semicolon", "\t": "Tab", "|": "Bar"}
-# Shiny would otherwise draw a choice's label as HTML.
-_AS_TEXT = ui.js_eval("""{
-    option: (choice, escape) => `<div class="option">${escape(choice.value)}</div>`,
-    item: (choice, escape) => `<div class="item">${escape(choice.value)}</div>`,
-}""")
+_FOUND = {"": "From the file"}
+_TASKS = {
+    "auto": "From the outcome",
+    "classification": "Classification",
+    "regression": "Regression",
+}
+_DOUBTS_SHOWN = 3
 
 
-def _separator_for(name: str) -> str:
-    return "\t" if name.lower().endswith((".tsv", ".txt")) else ","
-
-
-def panel(origin: Origin | None) -> Any:
+def panel() -> Any:
     upload = ui.input_file(
         "file", f"CSV, TSV, Excel or Parquet, up to {MOST_BYTES // 2**20} MB", accept=list(SUFFIXES)
     )
-    opening = ui.card(
-        ui.card_header("Open a table"),
-        tags.div(upload, {"data-most-bytes": str(MOST_BYTES)}),
-        ui.input_action_link("example", "Or use the breast cancer example"),
-        ui.input_switch("features_in_rows", "Features are in rows, as in most gene tables"),
-        ui.layout_column_wrap(
-            ui.input_select(
-                "separator",
-                "Separator",
-                _SEPARATORS,
-                selected=_separator_for(origin.name if origin else ""),
+    separators = {mark: name.title() for mark, name in SEPARATORS.items()}
+    opening = card(
+        "Open a table",
+        tags.div(upload, {"data-most-bytes": str(MOST_BYTES), "data-refusal": TOO_LARGE}),
+        tags.p(link("Or use the breast cancer example", "open_example", id="example")),
+        switch("reading.features_in_rows", f"{IN_ROWS}, as in most gene tables"),
+        tags.div(
+            select("reading.separator", "Separator", _FOUND | separators),
+            select(
+                "reading.decimal", "Decimal mark", _FOUND | {".": "Point: 1.5", ",": "Comma: 1,5"}
             ),
-            ui.input_select("decimal", "Decimal mark", {".": "Point: 1.5", ",": "Comma: 1,5"}),
-            ui.input_select("encoding", "Encoding", _ENCODINGS),
-            ui.input_numeric("header_row", "Header row", 1, min=1),
-            ui.input_numeric("sheet", "Excel sheet", 1, min=1),
-            ui.input_text("missing", "Missing marks", " ".join(MISSING_MARKS), update_on="blur"),
-            width=1 / 2,
-            gap="0.5rem",
-            fill=False,
+            select("reading.encoding", "Encoding", _ENCODINGS),
+            number("reading.header_row", "Header row", min=1),
+            number("reading.sheet", "Sheet", min=1, placeholder="First visible"),
+            class_="fields",
         ),
+        text_list("reading.missing", "Missing marks"),
     )
-    roles = ui.card(
-        ui.card_header("Say what the columns are"),
-        ui.layout_columns(
-            ui.input_selectize("outcome", "Outcome to predict", [], options={"render": _AS_TEXT}),
-            ui.input_selectize(
-                "ids",
-                "Ids and others to set aside",
-                [],
-                multiple=True,
-                options={"render": _AS_TEXT},
-            ),
-            ui.input_select(
-                "task",
-                "Task",
-                {
-                    "auto": "From the outcome",
-                    "classification": "Classification",
-                    "regression": "Regression",
-                },
-            ),
+    roles = card(
+        "Say what the columns are",
+        tags.div(
+            picker("outcome", "Outcome to predict"),
+            picker("ids", "Ids and others to set aside"),
+            select("voting.task", "Task", _TASKS),
+            class_="fields",
         ),
         ui.output_ui("task_note"),
-        class_="overflow-visible",
     )
-    return ui.layout_columns(
-        opening,
-        tags.div(
-            ui.output_ui("data_error"),
-            roles,
-            ui.card(ui.card_header("Preview"), ui.output_ui("preview")),
-        ),
-        col_widths=(4, 8),
-    )
-
-
-def _kind(column: pd.Series) -> str:
-    return (
-        "number" if column.dtype.kind in "iuf" else "date" if column.dtype.kind in "Mm" else "text"
-    )
-
-
-def _likely_ids(frame: pd.DataFrame) -> list[str]:
-    others = frame.select_dtypes(exclude="number")
-    unique = [
-        name
-        for name, column in others.items()
-        if _kind(column) == "date" or column.nunique() > len(frame) / 2
-    ]
     return [
-        *dict.fromkeys(
-            [*unique, *(name for name in frame if name.lower() in ("row name", "rownames", "id"))]
-        )
+        ui.output_ui("data_error"),
+        two_columns(opening, [roles, card("Preview", ui.output_ui("preview"))], 4),
     ]
 
 
-def offer_columns(frame: pd.DataFrame, outcome: str | None, ids: Any) -> None:
-    """Fill the two lists of columns, keeping earlier choices where they still apply."""
-    if outcome in frame:
-        ids = [name for name in ids if name in frame]
-    else:
-        ids = _likely_ids(frame)
-        rest = frame.drop(columns=ids)
-        text = rest.select_dtypes(exclude="number").columns
-        outcome = next(reversed([*rest.columns[-1:], *text]), None)
-    for control, selected in (("outcome", outcome), ("ids", ids)):
-        ui.update_selectize(control, choices=list(frame), selected=selected, server=True)
-
-
-def server(input: Inputs, state: State) -> None:
-    refusal = reactive.value("")
-
+def server(session: Session, state: State, controls: Controls) -> None:
     @reactive.effect
-    @reactive.event(input.file)
+    @reactive.event(session.input.file)
     def open_file() -> None:
-        upload = input.file()[0]
+        upload = session.input.file()[0]
         # Under its own name, for its suffix and for messages.
         path = Path(upload["datapath"]).with_name(Path(upload["name"]).name)
         Path(upload["datapath"]).replace(path)
-        if "\t" in (wanted := _separator_for(path.name), input.separator()):
-            ui.update_select("separator", selected=wanted)
-        refusal.set("")
         state.origin.set(Origin(path.name, path))
 
-    @reactive.effect
-    @reactive.event(input.example)
+    @controls.action
     def open_example() -> None:
-        refusal.set("")
         state.origin.set(Origin())
-
-    @reactive.effect
-    @reactive.event(input.too_large)
-    def refuse() -> None:
-        refusal.set(TOO_LARGE)
-
-    @reactive.effect
-    def follow_data() -> None:
-        frame = state.frame()
-        with reactive.isolate():
-            outcome, ids = state.loaded_roles() or (input.outcome(), input.ids())
-            state.loaded_roles.set(None)
-        offer_columns(frame, outcome, ids)
-
-    @render.ui
-    def data_error() -> Any:
-        problems = [refusal(), state.table() if isinstance(state.table(), FstepsError) else ""]
-        return [notice(problem) for problem in problems if problem]
 
     @render.ui
     def preview() -> Any:
         if (origin := state.origin()) is None:
             return hint("Open a file, or try the example.")
-        frame = state.frame()
-        corner = (
-            frame.iloc[:8, :12] if frame.shape[1] <= 12 else frame.iloc[:8, [*range(9), -3, -2, -1]]
-        )
-        kinds = [
-            tags.span(_kind(column), class_="badge text-bg-light") for _, column in corner.items()
-        ]
-        n_numeric = frame.select_dtypes("number").shape[1]
-        return [
-            hint(
-                f"{origin.name}: {len(frame):,} rows and {frame.shape[1]:,} columns, of which "
-                f"{n_numeric:,} are numbers. {frame.isna().to_numpy().sum():,} values are missing."
-            ),
-            table(list(corner), [kinds, *corner.itertuples(index=False)]),
-        ]
+        return _preview(origin.name, columns) if (columns := state.columns()) else None
 
     @render.ui
     def task_note() -> Any:
-        frame = state.frame()
-        outcome = frame[req(input.outcome() in frame and input.outcome())]
-        try:
-            task = analysis.task_of(frame, input.outcome(), input.task())
-        except FstepsError as error:
-            return notice(f"Choose another outcome or task: {str(error).split(': ', 1)[-1]}")
-        if task == "regression":
-            summary = f"Regression: values from {outcome.min():.4g} to {outcome.max():.4g}."
-        else:
-            counts = outcome.value_counts()
-            classes = [f"{shown(label)} ({n:,} rows)" for label, n in counts[counts > 0].items()]
-            summary = f"Classification: {names(classes, 12)}."
-            if counts.index.astype(str).str.casefold().str.rstrip(".").has_duplicates:
-                return notice(
-                    f"{summary} Some differ only in letter case or a full stop. If they are one class, mend the file.",
-                    "warning",
-                )
-        lacking = outcome.isna().sum()
-        return notice(
-            summary + (f" {lacking:,} rows have no outcome, and are left out." if lacking else ""),
-            "info",
-        )
+        if isinstance(task := state.task(), FstepsError):
+            return notice(task, "warning")
+        columns = state.columns()
+        return columns and _describe_outcome(columns.frame[state.voting().outcome], task)
+
+    _serve_roles(session, state, controls)
+    _serve_doubts(state, controls)
 
 
-def show(reading: Reading) -> None:
-    for control in ("separator", "decimal", "encoding"):
-        ui.update_select(control, selected=getattr(reading, control))
-    ui.update_numeric("header_row", value=reading.header_row)
-    ui.update_numeric("sheet", value=reading.sheet)
-    ui.update_text("missing", value=" ".join(reading.missing))
-    ui.update_switch("features_in_rows", value=reading.features_in_rows)
+def _serve_roles(session: Session, state: State, controls: Controls) -> None:
+    def outcomes() -> list[str]:
+        return columns.names if (columns := state.columns()) else []
+
+    def features() -> list[str]:
+        return columns.features(state.voting()) if (columns := state.columns()) else []
+
+    def take_back(name: str) -> None:
+        if name not in outcomes() and state.columns():
+            raise FstepsError("With features in rows, the samples' names are always an id.")
+        chosen = state.chosen("voting")
+        ids = [other for other in chosen.ids if other != name]
+        # A guessed outcome must not move to the column that comes back.
+        outcome = state.voting().outcome
+        state.change("voting", outcome=outcome, ids=ids, not_ids=[*chosen.not_ids, name])
+
+    serve_picker(
+        "outcome",
+        session,
+        controls,
+        offered=outcomes,
+        chosen=lambda: filter(None, [state.voting().outcome]),
+        choose=lambda name: state.change("voting", outcome=name),
+    )
+    serve_picker(
+        "ids",
+        session,
+        controls,
+        offered=features,
+        chosen=lambda: state.voting().ids,
+        choose=lambda name: _set_aside(state, [name]),
+        take_back=take_back,
+    )
+
+
+def _set_aside(state: State, columns: list[str]) -> None:
+    chosen = state.chosen("voting")
+    not_ids = sorted(set(chosen.not_ids).difference(columns))
+    state.change("voting", ids=[*chosen.ids, *columns], not_ids=not_ids)
+
+
+def _serve_doubts(state: State, controls: Controls) -> None:
+    def doubts(subject: str | None = None) -> list[Doubt]:
+        pending = columns.doubts(state.voting()) if (columns := state.columns()) else []
+        return [doubt for doubt in pending if subject in (None, doubt.subject)]
+
+    @controls.action
+    def mark_missing(subject: str | None) -> None:
+        marks = [
+            value for doubt in doubts(subject) if doubt.may_be_missing for value in doubt.values
+        ]
+        state.change("reading", missing=dict.fromkeys([*state.chosen("reading").missing, *marks]))
+
+    @controls.action
+    def dismiss(subject: str | None) -> None:
+        subjects = [doubt.subject for doubt in doubts(subject)]
+        settled = [*state.chosen("voting").settled, *subjects]
+        state.change("voting", outcome=state.voting().outcome, settled=settled)
+
+    @controls.action
+    def set_aside(subject: str | None) -> None:
+        _set_aside(state, [doubt.column for doubt in doubts(subject) if doubt.column])
+
+    @controls.action
+    def transpose() -> None:
+        state.change("reading", features_in_rows=True)
+
+    @render.ui
+    def data_error() -> Any:
+        if not (columns := state.columns()):
+            return state.table() and notice(state.table())
+        pending, parts = doubts(), []
+        if columns.may_have_features_in_rows:
+            text = f"If each row is a gene or another feature, switch on “{IN_ROWS}”."
+            parts.append(notice(text, "warning", link("Switch it on", "transpose")))
+        for doubt in pending[:_DOUBTS_SHOWN]:
+            parts.append(notice(doubt.text, "warning", _remedies([doubt], doubt.subject)))
+        if len(pending) > _DOUBTS_SHOWN:
+            text = f"{len(pending):,} columns are like this. For them all:"
+            parts.append(notice(text, "warning", _remedies(pending, None)))
+        return parts
+
+
+def _remedies(doubts: list[Doubt], subject: str | None) -> list[Any]:
+    if not doubts[-1].column:
+        return [link("It is right as it is", "dismiss", subject)]
+    return [
+        link("Treat as missing", "mark_missing", subject)
+        if any(doubt.may_be_missing for doubt in doubts)
+        else " Check the decimal mark, or save it as plain numbers.",
+        link("Keep as categories", "dismiss", subject),
+        link("Set aside", "set_aside", subject),
+    ]
+
+
+def _preview(name: str, columns: Columns) -> Any:
+    frame = columns.frame
+    odd = {doubt.column: doubt.values for doubt in columns.opened.doubts if doubt.column}
+    wanted = {*frame.columns[:9], *frame.columns[-3:], *list(odd)[:_DOUBTS_SHOWN]}
+    corner = frame.loc[:, frame.columns.isin(wanted)].head(8)
+    kinds = [
+        tags.span(f"text: has {listing(odd[label], 1)}", class_="badge text-bg-warning")
+        if label in odd
+        else tags.span(kind_of(column), class_="badge text-bg-light")
+        for label, column in corner.items()
+    ]
+    n_numeric = frame.shape[1] - len(columns.not_numbers)
+    return [
+        hint(
+            f"{name}: {len(frame):,} rows and {frame.shape[1]:,} columns, of which {n_numeric:,} are "
+            f"numbers. {frame.isna().to_numpy().sum():,} values are missing. {columns.opened.note}"
+        ),
+        table(list(corner), [kinds, *corner.itertuples(index=False)]),
+    ]
+
+
+def _describe_outcome(outcome: pd.Series, task: str) -> Any:
+    if task == "regression":
+        summary = f"Regression: values from {outcome.min():.4g} to {outcome.max():.4g}."
+    else:
+        counts = outcome.value_counts()
+        classes = [f"{shown(label)} ({n:,} rows)" for label, n in counts[counts > 0].items()]
+        summary = f"Classification: {names(classes, 12)}."
+        if counts.index.astype(str).str.casefold().str.rstrip(".").has_duplicates:
+            return notice(
+                f"{summary} Some differ only in letter case or a full stop. If they are one class, mend the file.",
+                "warning",
+            )
+    lacking = outcome.isna().sum()
+    return notice(
+        summary + (f" {lacking:,} rows have no outcome, and are left out." if lacking else ""),
+        "info",
+    )

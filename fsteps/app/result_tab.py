@@ -3,12 +3,14 @@
 from typing import Any
 
 from matplotlib.figure import Figure
-from shiny import Inputs, reactive, render, ui
+from shiny import Session, reactive, render, ui
 
 from fsteps.app.analysis import STEP
-from fsteps.app.knowledge_tab import describe
-from fsteps.app.state import Run, State, attempt, background_task
-from fsteps.app.widgets import hint, names, notice, shown, table, tags
+from fsteps.app.controls import Controls
+from fsteps.app.runs import Run
+from fsteps.app.state import Background, State
+from fsteps.app.widgets import card, hint, notice, shown, table, tags, two_columns
+from fsteps.app.wording import cause, names
 from fsteps.runtime.errors import FstepsError
 
 _MOST_LISTED = 200
@@ -23,37 +25,85 @@ _METRICS = {
 
 
 def panel() -> Any:
+    lists = [
+        card("Selected features", ui.output_ui("selected")),
+        card("Broken constraints", ui.output_ui("broken")),
+        card("Next-best sets", ui.output_ui("alternatives")),
+    ]
+    figure = card("Weights, votes and links", ui.output_plot("figure", height="660px"))
+    return [ui.output_ui("metrics"), two_columns(figure, lists, 7)]
+
+
+def server(session: Session, state: State, controls: Controls) -> None:
+    viewed = reactive.calc(lambda: state.result() if session.input.screen() == "result" else None)
+    searcher = Background(viewed, _next_best)
+
+    @render.ui
+    def metrics() -> Any:
+        return _metrics(state.required_result())
+
+    @render.plot(alt="Bars of prior weight and votes for each feature, with constraints as links")
+    def figure() -> Figure:
+        canvas = Figure(layout="tight")
+        state.required_result().prepped.plot(STEP, ax=canvas.subplots())
+        return canvas
+
+    @render.ui
+    def selected() -> Any:
+        return _selected(state.required_result())
+
+    @render.ui
+    def broken() -> Any:
+        return _broken(state.required_result())
+
+    @render.ui
+    def alternatives() -> Any:
+        if (rows := searcher.result()) is None:
+            return None
+        if isinstance(rows, FstepsError):
+            return notice(cause(rows))
+        if not rows:
+            return hint("The constraints allow no other set.")
+        return table(["With", "Without", "Utility"], rows)
+
+
+def _metrics(run: Run) -> Any:
+    values = run.fitted.solution.metrics()
+    proof = "proven the best" if values["optimal"] else f"within {values['gap']:.2g} of the best"
+    boxes = [
+        tags.div(
+            tags.div(title),
+            tags.div(shown(round(values[name], 3)) or "none", class_="figure-value"),
+            hint(meaning or proof),
+            class_="card-body",
+        )
+        for name, (title, meaning) in _METRICS.items()
+    ]
+    return tags.div([tags.div(box, class_="card") for box in boxes], class_="metrics")
+
+
+def _selected(run: Run) -> Any:
+    rows = run.fitted.scores.query("selected")
+    listed = rows[["variable", "count", "weight", "score"]].head(_MOST_LISTED)
+    parts = [table(["Feature", "Votes", "Weight", "Posterior"], listed.itertuples(index=False))]
+    if len(rows) > _MOST_LISTED:
+        parts.append(hint(f"The score table under Take away has all {len(rows):,}."))
+    return parts
+
+
+def _broken(run: Run) -> Any:
+    pairs = zip(
+        run.knowledge.rules, run.prepped.tidy(STEP, "constraints").itertuples(), strict=False
+    )
+    rows = [[str(rule), row.violation, row.admissibility] for rule, row in pairs if row.violation]
+    if not rows:
+        return hint("None.")
     return [
-        ui.output_ui("result_status"),
-        ui.output_ui("metrics"),
-        ui.layout_columns(
-            ui.card(
-                ui.card_header("Weights, votes and links"), ui.output_plot("figure", height="660px")
-            ),
-            tags.div(
-                ui.card(ui.card_header("Selected features"), ui.output_ui("selected")),
-                ui.card(ui.card_header("Broken constraints"), ui.output_ui("broken")),
-                ui.card(ui.card_header("Next-best sets"), ui.output_ui("alternatives")),
-            ),
-            col_widths=(7, 5),
+        table(["Constraint", "Broken by", "Admissibility"], rows),
+        hint(
+            "Breaking these costs less than it gains. To keep one, raise λ or its rho, or make it hard."
         ),
     ]
-
-
-def status(state: State) -> Any:
-    outcome = state.outcome()
-    if not isinstance(outcome, Run):
-        return (
-            notice(outcome)
-            if outcome
-            else notice("Solving." if state.votes() else "Run the votes first.", "light")
-        )
-    stale = outcome.voting != attempt(state.voting)
-    messages = [
-        *outcome.warnings,
-        *["The choices under Data or Votes have changed since these votes."] * stale,
-    ]
-    return [notice(message, "warning") for message in messages]
 
 
 def _next_best(run: Run) -> list[list[str]]:
@@ -63,79 +113,3 @@ def _next_best(run: Run) -> list[list[str]]:
         lost = [name for name in solution.selected if name not in other]
         rows.append([names(gained), names(lost), solution.evaluate(other)["utility"]])
     return rows
-
-
-def server(input: Inputs, state: State) -> None:
-    searcher = background_task(_next_best)
-
-    @reactive.effect
-    def search_on() -> None:
-        if input.screen() == "result":
-            searcher.invoke(state.result())
-
-    @render.ui
-    def result_status() -> Any:
-        return status(state)
-
-    @render.ui
-    def metrics() -> Any:
-        values = state.result().fitted.solution.metrics()
-        proof = (
-            "proven the best" if values["optimal"] else f"within {values['gap']:.2g} of the best"
-        )
-        boxes = [
-            ui.card(
-                tags.div(
-                    tags.div(title),
-                    tags.div(shown(round(values[name], 3)) or "none", class_="figure-value"),
-                    hint(meaning or proof),
-                )
-            )
-            for name, (title, meaning) in _METRICS.items()
-        ]
-        return ui.layout_columns(*boxes)
-
-    @render.plot(alt="Bars of prior weight and votes for each feature, with constraints as links")
-    def figure() -> Figure:
-        canvas = Figure(layout="tight")
-        state.result().prepped.plot(STEP, ax=canvas.subplots())
-        return canvas
-
-    @render.ui
-    def selected() -> Any:
-        rows = state.result().fitted.scores.query("selected")
-        listed = (
-            rows[["variable", "count", "weight", "score"]]
-            .head(_MOST_LISTED)
-            .itertuples(index=False)
-        )
-        more = (
-            hint(f"The score table under Take away has all {len(rows):,}.")
-            if len(rows) > _MOST_LISTED
-            else None
-        )
-        return [table(["Feature", "Votes", "Weight", "Posterior"], listed), more]
-
-    @render.ui
-    def broken() -> Any:
-        run = state.result()
-        pairs = zip(
-            run.knowledge.rules, run.prepped.tidy(STEP, "constraints").itertuples(), strict=False
-        )
-        rows = [
-            [describe(rule), row.violation, row.admissibility]
-            for rule, row in pairs
-            if row.violation
-        ]
-        return table(["Constraint", "Broken by", "Admissibility"], rows) if rows else hint("None.")
-
-    @render.ui
-    def alternatives() -> Any:
-        state.result()
-        if isinstance(rows := searcher.result(), FstepsError):
-            return notice(rows)
-        return (
-            table(["With", "Without", "Utility"], rows)
-            if rows
-            else hint("The constraints allow no other set.")
-        )

@@ -1,34 +1,19 @@
-"""What the screens share: the data, the votes, the user's knowledge and the result."""
+"""All that the screens share. The user's settings are stored here alone; the rest follows from them."""
 
 import asyncio
-import threading
-import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
-import pandas as pd
-from shiny import Inputs, reactive, req
+from shiny import reactive, req
 
-from fsteps.app import analysis
-from fsteps.app.analysis import STEP, Origin
-from fsteps.app.settings import Knowledge, Reading, Voting
-from fsteps.runtime.errors import FstepsError, FstepsWarning
-
-
-@dataclass(frozen=True, eq=False)
-class Run:
-    """A prepped recipe, and the choices that it came from."""
-
-    frame: pd.DataFrame
-    voting: Voting
-    knowledge: Knowledge
-    prepped: Any
-    warnings: tuple[str, ...] = ()
-
-    @property
-    def fitted(self) -> Any:
-        return self.prepped.step(STEP)
+from fsteps.app import analysis, checks
+from fsteps.app.knowledge import Knowledge
+from fsteps.app.origin import Origin
+from fsteps.app.roles import Columns
+from fsteps.app.runs import Choices, Election, Run, solve
+from fsteps.app.settings import Settings, Voting
+from fsteps.runtime.errors import FstepsError
 
 
 def attempt(action: Callable[[], Any]) -> Any:
@@ -39,81 +24,131 @@ def attempt(action: Callable[[], Any]) -> Any:
         return error
 
 
-def background_task(function: Callable[..., Any]) -> Any:
-    """Shiny's own extended task only starts a coroutine, which would still freeze the page."""
+class Background:
+    """Does `work(job())` in a thread whenever there is a new job. No older job's result is given."""
 
-    async def in_thread(*arguments: Any) -> Any:
-        return await asyncio.to_thread(attempt, lambda: function(*arguments))
+    def __init__(self, job: Callable[[], Any], work: Callable[[Any], Any]) -> None:
+        self._job, self._latest = job, None
 
-    return reactive.extended_task(in_thread)
+        @reactive.extended_task
+        async def task(job: Any) -> tuple[Any, Any]:
+            if job is not self._latest:
+                return job, None
+            return job, await asyncio.to_thread(attempt, lambda: work(job))
 
+        @reactive.effect
+        def start() -> None:
+            self._latest = job()
+            if self._latest is not None:
+                task.invoke(self._latest)
 
-def _solve(run: Run, knowledge: Knowledge) -> Run:
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", FstepsWarning)
-        prepped = run.prepped.revise(STEP, **knowledge.arguments())
-    ours = tuple(str(each.message) for each in caught if each.category is FstepsWarning)
-    return Run(run.frame, run.voting, knowledge, prepped, ours)
+        self._task = task
+
+    def result(self) -> Any:
+        """The present job's result or error; None while there is neither."""
+        if self._job() is None or self._task.status() not in ("success", "error"):
+            return None
+        job, result = self._task.result()
+        return result if job is self._job() else None
 
 
 class State:
-    def __init__(self, input: Inputs, origin: Origin | None) -> None:
-        self.input = input
+    def __init__(self, origin: Origin | None) -> None:
         self.origin = reactive.value(origin)
-        self.knowledge = reactive.value(Knowledge())
-        self.loaded_roles: reactive.Value[Any] = reactive.value(None)
-        self.settings_loaded = reactive.value(0)
-        self.last_votes: reactive.Value[Run | None] = reactive.value(None)
-        self.progress, self.stopping = 0.0, threading.Event()
-        self.voter, self.solver = background_task(self._vote), background_task(_solve)
-        self.table = reactive.calc(lambda: attempt(self._read))
+        # A value for each section, so that a new weight does not read the file again.
+        self._sections: dict[str, reactive.Value[Any]] = {
+            name: reactive.value(section) for name, section in Settings()._asdict().items()
+        }
+        self.election: reactive.Value[Election | None] = reactive.value(None)
 
-        @reactive.effect
-        def keep_votes() -> None:
-            if self.voter.status() == "success" and isinstance(run := self.voter.result(), Run):
-                self.last_votes.set(run)
+        self.table = reactive.calc(lambda: attempt(self._table))
+        self._roles = reactive.calc(self._resolved_roles)
+        self.task = reactive.calc(lambda: attempt(self._task))
+        self.voting = reactive.calc(self._voting)
+        self.voter = Background(self.election, Election.hold)
+        self.votes = reactive.calc(self._votes)
+        self.features = reactive.calc(self._features)
+        self.knowledge = reactive.calc(self._knowledge)
+        problem = reactive.calc(lambda: self.votes() and (self.votes(), self.knowledge()))
+        self.solver = Background(problem, lambda job: solve(*job))
 
-        @reactive.effect
-        def solve_again() -> None:
-            self.solver.invoke(req(self.votes()), self.knowledge())
+    def chosen(self, section: str) -> Any:
+        """One section of the settings, as the user left it."""
+        return self._sections[section]()
 
-    def reading(self) -> Reading:
-        values = {name: self.input[name]() for name in Reading.__dataclass_fields__}
-        return Reading(**values | {"missing": values["missing"].split()})
+    def store(self, section: str, value: Any) -> None:
+        if value != self.chosen(section):
+            self._sections[section].set(value)
 
-    def voting(self) -> Voting:
-        return Voting(**{name: self.input[name]() for name in Voting.__dataclass_fields__})
+    def change(self, section: str, **fields: Any) -> None:
+        self.store(section, replace(self.chosen(section), **fields))
 
-    def _read(self) -> pd.DataFrame | None:
+    def settings(self) -> Settings:
+        """To save: with the guesses written out, if the table is the one that they are for."""
+        voting = self.voting() if isinstance(self.task(), str) else self.chosen("voting")
+        return Settings(self.chosen("reading"), voting, self.chosen("knowledge"))
+
+    def _table(self) -> Columns | None:
         origin = self.origin()
-        return origin and origin.read(self.reading())
+        return Columns(origin.open(self.chosen("reading"))) if origin else None
 
-    def frame(self) -> Any:
-        """The data. Without any, whatever asked for it waits."""
-        req(isinstance(self.table(), pd.DataFrame))
-        return self.table()
+    def columns(self) -> Columns | None:
+        return table if isinstance(table := self.table(), Columns) else None
 
-    def _vote(self, frame: pd.DataFrame, voting: Voting) -> Run:
-        def report(step: str, done: int, total: int) -> None:
-            self.progress = done / total
-            if self.stopping.is_set():
-                raise FstepsError("you stopped the run.")
+    def _resolved_roles(self) -> Voting:
+        voting: Voting = self.chosen("voting")
+        return columns.resolved(voting) if (columns := self.columns()) else voting
 
-        return Run(frame, voting, Knowledge(), analysis.build(frame, voting).prep(progress=report))
+    def _task(self) -> str | None:
+        return checks.task_of(columns, self._roles()) if (columns := self.columns()) else None
 
-    def votes(self) -> Run | None:
-        """The last votes, unless they were cast on other data."""
-        run = self.last_votes()
-        return run if run and run.frame is self.table() else None
+    def methods(self) -> list[str]:
+        task = self.task()
+        return analysis.methods_for(task if isinstance(task, str) else "classification")
 
-    def outcome(self) -> Run | FstepsError | None:
-        """The result for the present knowledge, what is wrong with that, or None if not ready."""
-        return (
-            self.solver.result()
-            if self.votes() and self.solver.status() in ("success", "error")
-            else None
-        )
+    def _voting(self) -> Voting:
+        voting = self._roles()
+        return replace(voting, members=[name for name in voting.members if name in self.methods()])
 
-    def result(self) -> Any:
-        req(isinstance(self.outcome(), Run))
-        return self.outcome()
+    def choices(self) -> Choices:
+        return Choices(self.origin(), self.chosen("reading"), self.voting())
+
+    def run(self) -> None:
+        if not (columns := self.columns()):
+            raise FstepsError("Open a table first, under Data.")
+        checks.check_run(columns, self.voting())
+        self.stop()
+        self.election.set(Election(columns.frame, self.choices()))
+
+    def stop(self) -> None:
+        with reactive.isolate():
+            if election := self.election():
+                election.stopping.set()
+
+    def is_out_of_date(self) -> bool:
+        election = self.election()
+        return election is not None and election.choices != self.choices()
+
+    def _votes(self) -> Run | None:
+        """The votes, unless they were cast for other choices."""
+        run = self.voter.result()
+        return run if isinstance(run, Run) and not self.is_out_of_date() else None
+
+    def _features(self) -> dict[str, int | None]:
+        """Each feature that can be selected, and its votes, the most voted first."""
+        if votes := self.votes():
+            scored = votes.fitted.scores.dropna(subset="score")
+            return dict(zip(scored["variable"], scored["count"].tolist(), strict=True))
+        return dict.fromkeys(columns.features(self.voting())) if (columns := self.columns()) else {}
+
+    def _knowledge(self) -> Knowledge:
+        """The part of the user's knowledge that applies to this table."""
+        known: Knowledge = self.chosen("knowledge")
+        return known.within(self.features()) if self.columns() else known
+
+    def result(self) -> Run | None:
+        return run if isinstance(run := self.solver.result(), Run) else None
+
+    def required_result(self) -> Any:
+        """The result. Without one, the output that asked for it is blank."""
+        return req(self.result())

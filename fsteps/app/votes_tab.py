@@ -2,104 +2,73 @@
 
 from typing import Any
 
-from shiny import Inputs, reactive, render, ui
+from shiny import Session, reactive, render, ui
 
-from fsteps.app import analysis
-from fsteps.app.analysis import METHODS, STEP
-from fsteps.app.settings import Voting
-from fsteps.app.state import State, attempt
-from fsteps.app.widgets import hint, notice, table, tags
-from fsteps.runtime.errors import FstepsError
+from fsteps.app.analysis import METHODS
+from fsteps.app.checks import FILL
+from fsteps.app.controls import Controls, Shown, button, checkbox, key, number, sends, shows, switch
+from fsteps.app.state import State
+from fsteps.app.widgets import card, hint, inline, notice, table, tags, two_columns
 
 
-def _choices(task: object) -> dict[str, str]:
-    return {
-        name: method.label for name, method in METHODS.items() if method.only_for in (None, task)
-    }
+def _member_box(name: str) -> Any:
+    label = f"{METHODS[name].name}: {METHODS[name].purpose}"
+    box = checkbox(label, sends("tick_member", name) | shows("member", name))
+    return tags.div(box, id=f"member_{name}")
 
 
 def panel() -> Any:
-    choosing = ui.card(
-        ui.card_header("Who votes"),
+    choosing = card(
+        "Who votes",
         hint(
             "Each method picks its best features on many random subsets of the rows. Every pick is a vote."
         ),
-        ui.input_checkbox_group(
-            "members", None, _choices("classification"), selected=["mrmr", "relief"]
-        ),
-        ui.layout_columns(
-            ui.input_numeric("size", "Features to select", 10, min=1),
-            ui.input_numeric("resamples", "Subsets of the rows", 100, min=1),
-            fill=False,
-        ),
-        ui.input_switch("fill_missing", "Fill missing values first, which LDA and the lasso need"),
+        tags.div(list(map(_member_box, METHODS)), ui.output_ui("unsuitable"), id="members"),
         tags.div(
-            ui.input_action_button("run", "Run", class_="btn-primary"),
-            ui.input_action_button("stop", "Stop"),
-            class_="inline",
+            number("voting.size", "Features to select", min=1),
+            number("voting.resamples", "Subsets of the rows", min=1),
+            class_="fields mt-3",
+        ),
+        switch("voting.fill_missing", FILL),
+        inline(
+            button("Run", "run", style="btn-primary", id="run"), button("Stop", "stop", id="stop")
         ),
     )
-    counting = ui.card(
-        ui.card_header("Votes"), ui.output_ui("vote_status"), ui.output_ui("vote_counts")
+    return two_columns(
+        choosing, card("Votes", ui.output_ui("vote_status"), ui.output_ui("vote_counts")), 5
     )
-    return ui.layout_columns(choosing, counting, col_widths=(5, 7))
 
 
-def server(input: Inputs, state: State) -> None:
-    refusal: reactive.Value[Any] = reactive.value(None)
+def server(session: Session, state: State, controls: Controls) -> None:
+    controls.action(state.run)
+    controls.action(state.stop)
 
-    @reactive.effect
-    def offer_methods() -> None:
-        if input.outcome() in (frame := state.frame()):
-            task = attempt(lambda: analysis.task_of(frame, input.outcome(), input.task()))
-            if isinstance(task, str):
-                with reactive.isolate():
-                    ui.update_checkbox_group(
-                        "members", choices=_choices(task), selected=list(input.members())
-                    )
+    @controls.action
+    def tick_member(name: str, is_on: bool) -> None:
+        others = set(state.chosen("voting").members) - {name}
+        ticked = others | {name} if is_on else others
+        state.change("voting", members=[each for each in METHODS if each in ticked])
 
-    @reactive.effect
-    @reactive.event(input.run)
-    def run() -> None:
-        voting = attempt(state.voting)
-        if state.table() is None or isinstance(state.table(), FstepsError):
-            voting = FstepsError("Open a table first, under Data.")
-        refusal.set(voting if isinstance(voting, FstepsError) else None)
-        if not refusal() and state.voter.status() != "running":
-            state.progress = 0
-            state.stopping.clear()
-            state.voter.invoke(state.frame(), voting)
+    @controls.source
+    def ticked_members() -> Shown:
+        return ((key("member", name), name in state.voting().members) for name in METHODS)
 
-    @reactive.effect
-    @reactive.event(input.stop)
-    def stop() -> None:
-        state.stopping.set()
+    @render.ui
+    def unsuitable() -> Any:
+        """Hides boxes rather than redrawing them, which would lose a click."""
+        hidden = [name for name in METHODS if name not in state.methods()]
+        return tags.style([f"#member_{name} {{ display: none; }}" for name in hidden])
 
     @render.ui
     def vote_status() -> Any:
-        if state.voter.status() == "running":
+        if (election := state.election()) and state.voter.result() is None:
             reactive.invalidate_later(0.25)
-            bar = tags.div(class_="progress-bar", style=f"width: {max(state.progress, 0.02):.0%}")
-            return [
-                hint(f"Voting: {state.progress:.0%} done."),
-                tags.div(bar, class_="progress", role="progressbar"),
-            ]
-        if refusal():
-            return notice(refusal())
-        if state.voter.status() != "initial" and isinstance(
-            error := state.voter.result(), FstepsError
-        ):
-            return (
-                notice("The run was stopped.", "warning")
-                if state.stopping.is_set()
-                else notice(error)
+            bar = tags.div(
+                class_="progress-bar", style=f"width: {max(election.progress, 0.02):.0%}"
             )
+            return tags.div(bar, class_="progress", role="progressbar")
         if not (votes := state.votes()):
-            return hint("No votes yet.")
-        if votes.voting != attempt(state.voting):
-            return notice(
-                "The choices have changed since these votes. Run again to use them.", "warning"
-            )
+            return hint("Run to see the votes.")
         return notice(
             f"{len(votes.fitted.votes):,} votes are in. Add what you know, or go to the result.",
             "success",
@@ -111,20 +80,7 @@ def server(input: Inputs, state: State) -> None:
             return None
         best = votes.fitted.scores["variable"].head(15)
         counts = votes.fitted.votes[best].groupby("member", sort=False).sum()
-        titles = [member.title for member in votes.prepped.step(STEP).step.members]
         return table(
-            ["Feature", *titles, "Total"],
+            ["Feature", *(METHODS[name].name for name in state.voting().members), "Total"],
             ([name, *column, column.sum()] for name, column in counts.items()),
         )
-
-
-def show(voting: Voting) -> None:
-    ui.update_checkbox_group(
-        "members",
-        choices={name: each.label for name, each in METHODS.items()},
-        selected=list(voting.members),
-    )
-    ui.update_numeric("size", value=voting.size)
-    ui.update_numeric("resamples", value=voting.resamples)
-    ui.update_switch("fill_missing", value=voting.fill_missing)
-    ui.update_select("task", selected=voting.task)

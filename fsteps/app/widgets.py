@@ -1,7 +1,6 @@
 """Small pieces of page. Text always goes in as a tag's child or attribute, where it is escaped."""
 
-import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,23 +9,12 @@ from shiny import ui
 tags = ui.tags
 
 
-def notice(text: object, kind: str = "danger") -> Any:
-    return tags.div(str(text), class_=f"alert alert-{kind} py-2 mb-2", role="alert")
+def notice(text: object, kind: str = "danger", *more: Any) -> Any:
+    return tags.div(str(text), *more, class_=f"alert alert-{kind} py-2 mb-2", role="alert")
 
 
 def hint(text: str) -> Any:
     return tags.p(text, class_="text-secondary small mb-2")
-
-
-def event(name: str, *details: object) -> dict[str, Any]:
-    """Attributes that make an element send `[*details, its value]` to the input `name`."""
-    return {"data-event": name, "data-details": json.dumps(details)}
-
-
-def remove_button(name: str, *details: object) -> Any:
-    return tags.button(
-        event(name, *details), "Remove", type="button", class_="btn btn-link btn-sm p-0"
-    )
 
 
 def shown(value: Any) -> Any:
@@ -37,8 +25,17 @@ def shown(value: Any) -> Any:
     return value if isinstance(value, ui.Tag | ui.TagList) else str(value)
 
 
-def table(headings: Sequence[Any], rows: Iterable[Iterable[Any]]) -> Any:
-    body = (tags.tr(*(tags.td(shown(value)) for value in row)) for row in rows)
+def table(
+    headings: Sequence[Any], rows: Iterable[Iterable[Any]], marked: Container[int] = ()
+) -> Any:
+    """`marked` has the places of the rows to show in red."""
+    body = (
+        tags.tr(
+            [tags.td(shown(value)) for value in row],
+            class_="table-danger" if place in marked else None,
+        )
+        for place, row in enumerate(rows)
+    )
     head = tags.thead(tags.tr(*(tags.th(shown(heading)) for heading in headings)))
     return tags.div(
         tags.table(head, tags.tbody(*body), class_="table table-sm align-middle mb-2"),
@@ -46,7 +43,22 @@ def table(headings: Sequence[Any], rows: Iterable[Iterable[Any]]) -> Any:
     )
 
 
-def names(items: Sequence[str], most: int = 6) -> str:
-    return ", ".join(items[:most]) + (
-        f" and {len(items) - most:,} more" if len(items) > most else ""
+def card(title: str, *contents: Any) -> Any:
+    return tags.div(
+        tags.div(title, class_="card-header"),
+        tags.div(*contents, class_="card-body"),
+        class_="card",
     )
+
+
+def two_columns(left: Any, right: Any, left_twelfths: int) -> Any:
+    """Side by side, or on a narrow screen one above the other."""
+    return tags.div(
+        tags.div(left, class_=f"col-lg-{left_twelfths}"),
+        tags.div(right, class_=f"col-lg-{12 - left_twelfths}"),
+        class_="row gx-3",
+    )
+
+
+def inline(*contents: Any) -> Any:
+    return tags.div(*contents, class_="inline")

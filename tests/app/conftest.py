@@ -4,6 +4,9 @@ import subprocess
 import sys
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=45_000)
 
 
 class Dashboard:
@@ -16,9 +19,55 @@ class Dashboard:
         self.page.click(f".navbar a[data-value={screen}]")
 
     def sees(self, output, text):
-        from playwright.sync_api import expect
+        expect(self.page.locator(f"#{output}")).to_contain_text(text, use_inner_text=True)
 
-        expect(self.page.locator(f"#{output}")).to_contain_text(text, timeout=45_000)
+    def lacks(self, output, text):
+        expect(self.page.locator(f"#{output}")).not_to_contain_text(text)
+
+    def refuses(self, text):
+        self.sees("refusal", text)
+        expect(self.page.locator("#refusal")).to_be_in_viewport(ratio=1)
+
+    def open(self, data, name="study.csv"):
+        self.go("data")
+        data.to_csv(self.folder / name, index=False)
+        self.page.set_input_files("#file", self.folder / name)
+        self.sees("preview", f"{name}: {len(data):,} rows")
+
+    def load(self, settings):
+        self.go("export")
+        self.page.set_input_files("#saved_settings", settings)
+
+    def run(self, size=3):
+        self.go("votes")
+        self.type("size", size)
+        self.type("resamples", 4)
+        self.page.click("#run")
+        self.sees("status", "Selected now")
+
+    def pick(self, control, name):
+        self.page.fill(f"#{control}", name)
+        self.page.keyboard.press("Enter")
+        self.sees(f"{control}_chosen", name)
+
+    def click(self, name):
+        self.page.get_by_role("button", name=name, exact=True).first.click()
+
+    def weigh(self, name, weight):
+        box = self.page.get_by_label(f"Weight of {name}", exact=True)
+        box.fill(str(weight))
+        box.press("Tab")
+        return box
+
+    def constrain(self, rule, *ticked):
+        self.tick(*ticked)
+        self.page.select_option("#rule", rule)
+        self.page.click("#add_rule")
+        self.sees("ticked_note", "nothing")
+
+    def make_block(self, name):
+        self.type("block_name", name)
+        self.page.click("#add_block")
 
     def type(self, control, value):
         self.page.fill(f"#{control}", str(value))
@@ -54,28 +103,28 @@ def address():
             server.kill()
 
 
-@pytest.fixture
-def app(address, tmp_path):
+@pytest.fixture(scope="module")
+def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     if not chromium:
         pytest.skip("There is no Chromium on the PATH.")
-    from playwright.sync_api import sync_playwright
-
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
-        page, surprises = browser.new_page(viewport={"width": 1400, "height": 950}), []
-        page.on(
-            "request",
-            lambda request: (
-                request.url.startswith((address, "data:")) or surprises.append(request.url)
-            ),
-        )
-        page.on("pageerror", lambda error: surprises.append(error))
-        page.goto(address)
-        dashboard = Dashboard(page, tmp_path)
-        dashboard.sees("preview", "Open a file")
-        yield dashboard
-        assert not page.evaluate("window.injected")
-        assert not page.locator(".shiny-output-error:visible").all_inner_texts()
-        browser.close()
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+
+
+@pytest.fixture
+def app(browser, address, tmp_path):
+    page, surprises = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    page.on(
+        "request",
+        lambda request: request.url.startswith((address, "data:")) or surprises.append(request.url),
+    )
+    page.on("pageerror", lambda error: surprises.append(error))
+    page.goto(address)
+    dashboard = Dashboard(page, tmp_path)
+    dashboard.sees("preview", "Open a file")
+    yield dashboard
+    assert not page.evaluate("window.injected")
+    assert not page.locator(".shiny-output-error:visible").all_inner_texts()
+    page.close()
     assert not surprises
