@@ -51,6 +51,8 @@ def check_run(columns: Columns, voting: Voting) -> None:
         and (kind_of(frame[name]) == "date" or frame[name].nunique() > MOST_LEVELS)
     ]:
         raise FstepsError(f"Set aside {names(ids)}, under Data: ids and dates cannot be features.")
+    if not any(column.nunique() > 1 for _, column in frame.items()):
+        raise FstepsError("No feature has more than one value, so there is nothing to select.")
     numbers = frame.select_dtypes("number")
     if (infinite := np.isinf(numbers.to_numpy(float, na_value=np.nan)).any(axis=0)).any():
         raise FstepsError(

@@ -128,7 +128,7 @@ def _serve_roles(session: Session, state: State, controls: Controls) -> None:
         controls,
         offered=outcomes,
         chosen=lambda: filter(None, [state.voting().outcome]),
-        choose=lambda name: state.change("voting", outcome=name),
+        choose=lambda name: state.change("voting", outcome=name, guess_ids=True),
     )
     serve_picker(
         "ids",

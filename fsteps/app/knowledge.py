@@ -43,7 +43,9 @@ class Rule(Checked):
         return constraint
 
     def __str__(self) -> str:
-        terms = names([*self.features, *(f"block {name} (as one)" for name in self.blocks)])
+        terms = names(
+            [*self.features, *(f"block {name} (any of its features)" for name in self.blocks)]
+        )
         return {
             "must_link": f"All or none of {terms}",
             "cannot_link": f"At most one of {terms}",
@@ -103,8 +105,9 @@ class Knowledge(Checked):
         return replace(self.without_weight([], [name]), blocks=_without(self.blocks, [name]))
 
     def with_rule(self, rule: Rule) -> Self:
-        """A block stands for its features if it is alone in the rule, or some of them are there too."""
-        named, is_alone = set(rule.features), len(rule.features) + len(rule.blocks) == 1
+        """A block stands for its features if it has nothing else to count with, or is named with them."""
+        named = set(rule.features)
+        is_alone = len(named) + len(rule.blocks) == 1 and rule.kind != "must_include"
         opened = [name for name in rule.blocks if is_alone or named.intersection(self.blocks[name])]
         members = [member for name in opened for member in self.blocks[name]]
         rule = replace(

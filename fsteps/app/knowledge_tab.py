@@ -15,6 +15,7 @@ from fsteps.app.state import State
 from fsteps.app.widgets import card, hint, inline, table, tags, two_columns
 from fsteps.app.wording import accepted, names
 from fsteps.core.arguments import Count, Fraction, Positive
+from fsteps.runtime.errors import FstepsError
 
 _WEIGHTS_SHOWN = 100
 _RULES = {
@@ -108,6 +109,8 @@ def _serve_weights(input: Inputs, state: State, controls: Controls, listing: Fea
 
     @controls.action
     def weigh() -> None:
+        if not listing.ticked():
+            raise FstepsError("First tick the features or blocks to weigh.")
         _edit(state, Knowledge.with_weight, *split(listing.ticked()), input.weight())
         listing.untick()
 

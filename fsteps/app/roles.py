@@ -20,7 +20,7 @@ def kind_of(column: pd.Series) -> str:
 
 
 def _is_like_an_id(column: pd.Series) -> bool:
-    levels = column.nunique()
+    levels = column.dropna().astype(str).nunique()
     mostly_distinct = levels > max(MOST_LEVELS, len(column) / 2) or levels == len(column)
     return bool(kind_of(column) == "date" or mostly_distinct)
 
@@ -31,7 +31,7 @@ class Columns:
     def __init__(self, opened: Opened) -> None:
         self.opened, self.frame = opened, opened.frame
         self.names: list[str] = [name for name in self.frame if name != opened.sample_names]
-        others = self.frame.select_dtypes(exclude="number")
+        others = self.frame.loc[:, [dtype.kind not in "iuf" for dtype in self.frame.dtypes]]
         self.not_numbers: list[str] = list(others)
         self.distinct = {name for name, column in others.items() if _is_like_an_id(column)}
         self._labels = {
@@ -42,7 +42,7 @@ class Columns:
         self._labels.update(self._running_numbers())
 
     def _running_numbers(self) -> list[str]:
-        numbers = self.frame.select_dtypes("number")
+        numbers = self.frame.drop(columns=self.not_numbers)
         if len(numbers) < MOST_LEVELS:
             return []
         start = numbers.head(MOST_LEVELS).astype(float)
@@ -53,6 +53,8 @@ class Columns:
         """The choices as they apply to this table. An outcome that it lacks is never replaced."""
         doubted = {doubt.column for doubt in self.opened.doubts}.difference(voting.settled)
         guessed = (self._labels | (self.distinct - doubted)).difference(voting.not_ids)
+        if not voting.guess_ids and voting.outcome in self.names:
+            guessed = set()
         aside = {*guessed, *voting.ids, self.opened.sample_names}
         outcome = voting.outcome
         if outcome is None:

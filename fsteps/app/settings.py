@@ -26,6 +26,7 @@ class Voting(Checked):
     resamples: Count = 100
     size: Count = 10
     fill_missing: bool = False
+    guess_ids: bool = True
     not_ids: Sequence[str] = ()
     """Columns that look like ids, and that the user took back."""
     settled: Sequence[str] = ()
@@ -49,7 +50,9 @@ def from_json(contents: bytes) -> Settings:
             rules = [Rule(**rule) for rule in saved["knowledge"]["rules"]]
             knowledge = Knowledge(**{**saved["knowledge"], "rules": rules})
             knowledge.arguments()
-            return Settings(Reading(**saved["reading"]), Voting(**saved["voting"]), knowledge)
+            # A file that does not say which guesses were taken back lists all its ids.
+            voting = Voting(**{"guess_ids": False, **saved["voting"]})
+            return Settings(Reading(**saved["reading"]), voting, knowledge)
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise FstepsError(
             "This is not a settings file, or it is damaged. Choose one that came from the Settings button."

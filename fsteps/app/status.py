@@ -50,9 +50,10 @@ def _progress(state: State) -> Any:
     if not isinstance(run := state.solver.result(), Run):
         return notice(run) if run else notice("Solving.", "light")
     text = f"Selected now: {names(run.fitted.selected, 5) or 'nothing'}."
-    if reason := _why_fewer(run, state):
-        return notice(f"{text} {reason}", "warning")
-    return notice(text, "info")
+    cautions = [_why_fewer(run, state)]
+    if broken := run.fitted.solution.metrics()["violated"]:
+        cautions.append(f"It breaks {counted(broken, 'soft constraint')}; see Result.")
+    return notice(" ".join([text, *cautions]), "warning" if any(cautions) else "info")
 
 
 def _why_fewer(run: Run, state: State) -> str:

@@ -29,6 +29,7 @@ def accepted(label: str, value: Any, annotation: Any) -> Any:
 
 def cause(error: FstepsError) -> str:
     """The library's message without the step's name, and without advice that is written as code."""
-    first, *advice = re.split(r"(?<=\.) (?=[A-Z])", _WHERE.sub("", str(error)))
+    text = _WHERE.sub("", str(error)).replace("n_resamples", "“Subsets of the rows”")
+    first, *advice = re.split(r"(?<=\.) (?=[A-Z])", text)
     plain = [sentence for sentence in advice if not _CODE.search(_QUOTED.sub("", sentence))]
     return " ".join([first[:1].upper() + first[1:], *plain])

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 import fsteps
-from tests.support import noise, planted
+from tests.support import ROOT, noise, planted
 
 MARKUP, FORMULA = "<img src=x onerror=window.injected=1>", "=1+'\"é"
 SCREENS = ("data", "votes", "knowledge", "result", "export")
@@ -187,6 +187,22 @@ def test_saved_roles_come_back_whatever_is_open(app):
         app.sees("preview", "1 values are missing")
         app.sees("task_note", "well (30 rows)")
         app.sees("ids_chosen", "patient")
+
+
+def test_a_workbook_with_a_cover_sheet(app):
+    app.page.set_input_files("#file", ROOT / "tests" / "reading" / "german.xlsx")
+    app.sees("data_error", "Check the sheet. Its sheets are 1 (Übersicht), 2 (Daten).")
+    app.type("sheet", 2)
+    app.sees("task_note", "Prüfung (2 rows)")
+    app.sees("ids_chosen", "Nr")
+
+
+def test_what_cannot_run_says_why(app):
+    for last, message in [(1, "nothing to select"), (np.inf, "in x. Under Data, add inf")]:
+        app.open(study()[["y"]].assign(x=[1] * 59 + [last]), f"{last}.csv")
+        app.go("votes")
+        app.page.click("#run")
+        app.refuses(message)
 
 
 def test_settings_of_version_0_1_0_fill_the_controls(app):

@@ -1,10 +1,13 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 from fsteps import FstepsError
-from fsteps.app.settings import from_json
+from fsteps.app.roles import Columns
+from fsteps.app.settings import Voting, from_json
+from fsteps.reading.tables import Opened
 
 OLD = Path(__file__).with_name("settings-0.1.0.json").read_bytes()
 
@@ -38,3 +41,10 @@ def test_other_files_are_refused_in_plain_words(contents):
 def test_newer_settings_are_refused():
     with pytest.raises(FstepsError, match="newer version"):
         from_json(OLD.replace(b'"version": 1', b'"version": 99'))
+
+
+def test_saved_ids_are_not_added_to_by_guesses():
+    frame = pd.DataFrame({"sample": "s", "year": range(1990, 2020), "state": ["a", "b"] * 15})
+    columns = Columns(Opened(frame))
+    assert columns.resolved(Voting()).ids == ("year",)
+    assert columns.resolved(from_json(OLD).voting).ids == ("sample",)

@@ -17,7 +17,7 @@ CLEAN = pd.DataFrame(
         "sample": list("pqrs"),
         "größe": [1.5, 2.25, np.nan, 1000.5],
         "n": [1.0, 2, 3, 4],
-        "kind": ["None", "é", "None", None],
+        "kind": ["None", "é", "None", np.nan],
     }
 )
 CSV = CLEAN.to_csv(index=False, lineterminator="\n")
@@ -101,7 +101,9 @@ def test_features_in_rows_excel_and_parquet(read, tmp_path):
     CLEAN.to_excel(tmp_path / "a.xlsx", index=False, startrow=2)
     CLEAN.set_index("sample").to_parquet(tmp_path / "a.parquet")
     for name in ("a.xlsx", "a.parquet"):
-        assert_frame_equal(read_table(tmp_path / name), CLEAN)
+        assert_frame_equal(
+            read_table(tmp_path / name).fillna({"kind": "-"}), CLEAN.fillna({"kind": "-"})
+        )
 
 
 @pytest.mark.parametrize(
