@@ -1,0 +1,27 @@
+"""Matplotlib figures of scores, greedy paths, UBayFS and evaluations."""
+
+from typing import Literal
+
+from matplotlib.axes import Axes
+
+from fsteps.core.arguments import Count, checked
+from fsteps.core.fitted import Fitted
+from fsteps.report.plots.evaluation import plot_evaluation as plot_evaluation
+from fsteps.report.plots.scores import plot_path, plot_scores
+from fsteps.report.plots.ubayfs import plot_ubayfs
+from fsteps.runtime.errors import FstepsError
+from fsteps.selection.result import FittedSelection
+from fsteps.selection.ubayfs import FittedUBayFS
+
+
+def plot_step(fitted: Fitted, kind: Literal["scores", "path"], top: int, ax: Axes | None) -> Axes:
+    kind, top = checked("type", kind, Literal["scores", "path"]), checked("top", top, Count)
+    if not isinstance(fitted, FittedSelection):
+        raise FstepsError(
+            f"Step {fitted.id!r} has no scores to plot. Choose a selection step, or use tidy."
+        )
+    if kind == "path":
+        return plot_path(fitted, top, ax)
+    if isinstance(fitted, FittedUBayFS):
+        return plot_ubayfs(fitted, top, ax)
+    return plot_scores(fitted, top, ax)
