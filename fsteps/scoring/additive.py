@@ -1,18 +1,18 @@
 """An additive model in standard form: orthonormal terms, and rows that are independent and equal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from fsteps.numerics.moments import centre, nonzero, standardized
+from fsteps.numerics.moments import centre, standardized
 from fsteps.numerics.order import ranks
 from fsteps.numerics.outcomes import Survival
 from fsteps.runtime.arrays import Bools, Floats, Ints, check_size
 from fsteps.scoring.dataset import Dataset
 
 _CURVE_SCALE = 1 / 2.5
-# A term more peaked than this rests on few rows, where an effect of plausible size explains little.
+# A column more peaked than this rests on a few rows.
 _USUAL_KURTOSIS = 6
 _VOID = 1e-6
 
@@ -27,6 +27,7 @@ class Terms:
         is_curve: Whether a term is left out of its column's straight form.
         scales: Each coefficient's prior variance, relative to the slab's.
         lengths: Of each term before it was normalised, with its column standardised.
+        handicaps: Taken off the log of the prior odds of a form that has the term.
     """
 
     vectors: Floats
@@ -34,6 +35,7 @@ class Terms:
     is_curve: Bools
     scales: Floats
     lengths: Floats
+    handicaps: Floats
 
     @cached_property
     def starts(self) -> Ints:
@@ -49,18 +51,36 @@ class Terms:
         return Terms(*(values[kept] for values in self._fields()))
 
     def _fields(self) -> tuple[Floats, ...]:
-        return self.vectors, self.owners, self.is_curve, self.scales, self.lengths
+        return self.vectors, self.owners, self.is_curve, self.scales, self.lengths, self.handicaps
+
+    def handicapped(self, y: Floats) -> "Terms":
+        """Where a rare value meets a rare outcome, normal errors see far more evidence than there is.
+
+        A peaked column's terms give up the part that a variance taken from its own rows would not see.
+        """
+        handicaps, n_rows = np.zeros(len(self.owners)), y.shape[1]
+        sizes, straight = (y**2).mean(axis=0), np.flatnonzero(~self.is_curve)
+        kurtosis = n_rows * np.einsum("ij,ij,ij,ij->i", *[self.vectors[straight]] * 4)
+        peaked = np.flatnonzero(
+            np.isin(self.owners, self.owners[straight[kurtosis > _USUAL_KURTOSIS]])
+        )
+        vectors = self.vectors[peaked]
+        inflation = np.maximum(vectors**2 @ sizes / sizes.mean(), 1)
+        handicaps[peaked] = ((vectors @ y.T) ** 2).sum(axis=1) / 2 * (1 - 1 / inflation)
+        return replace(self, handicaps=handicaps)
 
 
 class Rows:
     """Takes columns to rows that count equally, less their fit on a constant and the given columns.
 
     `alike` is the correlation between the errors of a group's rows. At 1, only group means are left.
+    `precisions` are the inverses of the errors' variances, if those differ.
     """
 
-    def __init__(self, data: Dataset, alike: float) -> None:
+    def __init__(self, data: Dataset, alike: float, precisions: Floats | None = None) -> None:
         self.sampling, self.alike = data.sampling, alike
         self.weights = np.ones(data.n_rows) if data.weights is None else data.weights
+        self.precisions = precisions
         self.sizes = np.bincount(self.sampling.units)
         self.totals = np.bincount(self.sampling.units, self.weights)
         given = [data.given.basis] if data.given else []
@@ -76,6 +96,8 @@ class Rows:
         return np.asarray(self.sampling.unit_sums(x * self.weights[:, None]) / self.totals[:, None])
 
     def _whitened(self, x: Floats) -> Floats:
+        if self.precisions is not None:
+            x = x * np.sqrt(self.precisions)[:, None]
         if self.alike == 1:
             return self.means(x) * np.sqrt(self.totals / self.sizes)[:, None]
         if self.alike:
@@ -115,7 +137,7 @@ def responses(data: Dataset) -> Floats:
 
 def terms_of(data: Dataset, rows: Rows, curves: bool) -> Terms:
     """A missing value takes the mean of each term. A column that is given has no terms."""
-    most = np.where(data.nominal, data.n_levels, 4 if curves else 1).sum()
+    most = np.where(data.nominal, data.n_levels, 5 if curves else 1).sum()
     check_size(data.n_rows, int(most) // 2, "Narrow the columns first, or set curves=False.")
 
     def of_block(span: slice) -> list[Terms]:
@@ -139,7 +161,7 @@ def _number_terms(x: Floats, columns: Ints, rows: Rows, curves: bool) -> Terms:
     if curves:
         place = (2 * ranks(x) - 1) / (len(x) - gaps.sum(axis=0)) - 1
         square = place * place
-        raw += [square, square * place, square * square]
+        raw += [place, square, square * place, square * square]
     vectors = np.empty((x.shape[1], len(raw), len(rows.known)))
     lengths = np.empty(vectors.shape[:2])
     for degree, values in enumerate(raw):
@@ -167,11 +189,7 @@ def _level_terms(codes: Floats, column: int, rows: Rows) -> Terms:
 
 
 def _terms(vectors: Floats, owners: Ints, is_curve: Bools, lengths: Floats, width: int) -> Terms:
-    vectors = vectors.astype(np.float32)
-    squares = vectors * vectors
-    kurtosis = vectors.shape[1] * np.vecdot(squares, squares).astype(float)
-    if width > 1:  # A nominal column's terms can be turned any way, so they share one scale.
-        leverage = squares.sum(axis=0, dtype=float) / width
-        kurtosis[:] = vectors.shape[1] * leverage @ leverage
-    scales = np.minimum(_USUAL_KURTOSIS / nonzero(kurtosis), 1) / np.sqrt(width)
-    return Terms(vectors, owners, is_curve, scales * np.where(is_curve, _CURVE_SCALE, 1), lengths)
+    scales = np.where(is_curve, _CURVE_SCALE, width**-0.5)
+    return Terms(
+        vectors.astype(np.float32), owners, is_curve, scales, lengths, np.zeros(len(owners))
+    )

@@ -17,7 +17,15 @@ OUT, STRAIGHT, CURVED = 0, 1, 2
 CURVED_SHARE = 0.3
 SLAB_DEGREES, SLAB_PER_ROW = 4, 0.03
 ABSENCES_PER_COLUMN = 1.2
-_SWAPS = 4
+_SWAPS, _ALIKE = 4, 0.7
+
+
+def log_priors(terms: Terms) -> Floats:
+    """Two rows: each column's log prior of being straight, and of being curved, if it is in."""
+    has_curve, starts = terms.is_curve[terms.starts[1:] - 1], terms.starts[:-1]
+    shares = np.where(has_curve, np.log([[1 - CURVED_SHARE], [CURVED_SHARE]]), [[0.0], [-1e6]])
+    handicaps = [terms.handicaps * ~terms.is_curve, terms.handicaps]
+    return np.asarray(shares - np.add.reduceat(handicaps, starts, axis=1))
 
 
 class Chains:
@@ -50,6 +58,7 @@ class Chains:
         self.layout = np.column_stack(
             [pool.starts[:-1], pool.starts[:-1] + n_straight, pool.starts[1:]]
         )
+        self.priors = log_priors(pool).T.copy()
         strength = np.maximum.reduceat((self.products**2).sum(axis=0), pool.starts[:-1])
         self.order = np.argsort(-strength.round(3), kind="stable")
         self.forget()
@@ -69,7 +78,7 @@ class Chains:
         for sweep in range(1, n_sweeps + 1):
             left, coefficients = self.whitening @ self.left, self.whitening @ self.coefficients
             _sweep(
-                self.gram, self.layout, self.order, scales, self.slab, self.log_odds,
+                self.gram, self.layout, self.order, scales, self.priors, self.slab, self.log_odds,
                 self.states, coefficients, left, self.chances, self.random,
             )  # fmt: skip
             back = np.linalg.inv(self.whitening)
@@ -146,7 +155,13 @@ def _put_in(
 
 @kernel
 def _price(
-    layout: Ints, scales: Floats, slab: float, width: int, gains: Floats, costs: Floats
+    layout: Ints,
+    scales: Floats,
+    priors: Floats,
+    slab: float,
+    width: int,
+    gains: Floats,
+    costs: Floats,
 ) -> None:
     """What each term's squared product gains in a log Bayes factor, and what each form costs."""
     for column in range(len(layout)):
@@ -158,10 +173,8 @@ def _price(
                 straight += np.log(1 + variance)
             else:
                 curve *= 1 + variance
-        has_curve = layout[column, 1] < layout[column, 2]
-        costs[column, 0] = -width / 2 * straight + has_curve * np.log(1 - CURVED_SHARE)
-        odds = np.log(CURVED_SHARE / (1 - CURVED_SHARE)) if has_curve else -1e6
-        costs[column, 1] = odds - width / 2 * np.log(curve)
+        costs[column, 0] = priors[column, 0] - width / 2 * straight
+        costs[column, 1] = priors[column, 1] - priors[column, 0] - width / 2 * np.log(curve)
 
 
 @kernel
@@ -186,11 +199,42 @@ def _replacement(
 
 
 @kernel
+def _redraw_beside(
+    gram: Floats, own: int, other: int, variances: Floats, log_odds: float, coefficients: Floats,
+    left: Floats, random: Any,
+) -> int:  # fmt: skip
+    """Draw whether the term `other` is in, with the coefficient of `own` free to make up for it."""
+    r, precision = gram[own, other], 1 + 1 / variances[own]
+    variance = variances[other] / (1 + variances[other] * (1 - r * r / precision))
+    log_odds += len(left) / 2 * np.log(variance / variances[other])
+    for response in range(len(left)):
+        a, b = coefficients[response, own], coefficients[response, other]
+        product = (
+            left[response, other] + b + r * a - r * (left[response, own] + a + r * b) / precision
+        )
+        log_odds += variance * product**2 / 2
+    is_in = random.random() * (1 + np.exp(min(-log_odds, 600.0))) < 1
+    for response in range(len(left) if is_in or coefficients[0, other] != 0 else 0):
+        a, b = coefficients[response, own], coefficients[response, other]
+        alone = left[response, own] + a + r * b
+        product = left[response, other] + b + r * a - r * alone / precision
+        new_b = is_in * (variance * product + np.sqrt(variance) * random.standard_normal())
+        new_a = (alone - r * new_b) / precision + random.standard_normal() / np.sqrt(precision)
+        coefficients[response, own], coefficients[response, other] = new_a, new_b
+        _add(gram, own, a - new_a, left[response])
+        _add(gram, other, b - new_b, left[response])
+    return STRAIGHT if is_in else OUT
+
+
+@kernel
 def _sweep(
-    gram: Floats, layout: Ints, order: Ints, scales: Floats, slabs: Floats, log_odds: Floats,
+    gram: Floats, layout: Ints, order: Ints, scales: Floats, priors: Floats, slabs: Floats, log_odds: Floats,
     all_states: Ints, all_coefficients: Floats, all_left: Floats, chances: Array, random: Any,
 ) -> None:  # fmt: skip
-    """Draw each column's state in turn. Then swap a few, which is what mixes among correlated ones."""
+    """Draw each column's state in turn. Two further moves mix among correlated columns.
+
+    One swaps a member for any other column. The other lets a column come or go beside a member like it.
+    """
     gains, costs, odds = (
         np.empty(len(scales)),
         np.empty((len(layout), 2)),
@@ -199,7 +243,7 @@ def _sweep(
     members = np.empty(len(layout), np.int64)
     for chain in range(len(slabs)):
         states, coefficients, left = all_states[chain], all_coefficients[chain], all_left[chain]
-        _price(layout, scales, slabs[chain], len(left), gains, costs)
+        _price(layout, scales, priors, slabs[chain], len(left), gains, costs)
         count = 0
         for column in order:
             if states[column]:
@@ -223,3 +267,13 @@ def _sweep(
             members[slot] = column = drawn // 2
             states[column] = STRAIGHT + drawn % 2
             _put_in(gram, layout, column, states[column], gains, coefficients, left, random)
+        variances = slabs[chain] * scales
+        for column in order:
+            for other in range(len(layout) if states[column] else 0):
+                own, term, curve = layout[column, 0], layout[other, 0], layout[other, 1]
+                is_single = curve == term + 1 and states[other] != CURVED
+                if abs(gram[own, term]) > _ALIKE and is_single and other != column:
+                    prior = log_odds[chain] + priors[other, 0]
+                    states[other] = _redraw_beside(
+                        gram, own, term, variances, prior, coefficients, left, random
+                    )

@@ -9,17 +9,20 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.special import expit
 
+from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.workers import one_blas_thread
 from fsteps.scoring.additive import Rows, Terms, likeness, responses, terms_of
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.gibbs import CURVED_SHARE, N_CHAINS, Chains
+from fsteps.scoring.gibbs import N_CHAINS, Chains, log_priors
+from fsteps.scoring.given import Given
 
 NEAR_COPY = 0.95
 _FIRST_POOL, _MOST_TERMS, _MOST_GROWTHS = 200, 6000, 8
 _WORTH_A_PLACE, _WORTH_ANOTHER_LOOK = 0.002, 0.05
 _WARM_UP, _SWEEPS, _MOST_DOUBLINGS = 25, 150, 4
 _AGREEMENT = 0.1
+_LEAST_INFORMATION, _LEAST_PRECISION = 2, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,41 +50,87 @@ class Posterior:
 
 def spike_and_slab(data: Dataset, curves: bool, seed: int) -> Posterior:
     y = responses(data)
+    errors = data.given.residuals(y) if data.given else y
+    alike = max(likeness(data, errors), likeness(data, y) if data.n_classes else 0)
     with one_blas_thread():
-        errors = data.given.residuals(y) if data.given else y
-        alike = (
-            max(likeness(data, y), likeness(data, errors))
-            if data.n_classes
-            else likeness(data, errors)
-        )
-        posterior = _fit(data, y, Rows(data, alike), curves, seed)
-        # What the columns explain may have hidden how alike a group's errors are.
-        if alike < 1 and data.sampling.groups is not None:
-            found = data.columns(np.flatnonzero(posterior.probability > 0.5))
-            if (
-                found.n_columns
-                and (more := likeness(data, _unexplained(found, errors, curves))) > alike + 0.05
-            ):
-                posterior = _fit(data, y, Rows(data, min(more, 0.98)), curves, seed)
-    return posterior
+        first = _fit(data, y, Rows(data, alike), curves, seed)
+        order = np.argsort(-first.strength, kind="stable")
+        found = order[first.probability[order] > 0.5]
+        if not found.size or alike == 1:
+            return first
+        if data.sampling.n_units < data.n_rows:
+            if (more := _likeness_beyond(data, y, found, curves)) > alike + 0.05:
+                return _fit(data, y, Rows(data, min(more, 0.98)), curves, seed)
+        elif data.n_classes == 2:
+            return _on_log_odds(
+                data, first, _design(data.columns(np.sort(found)), curves), curves, seed
+            )
+    return first
 
 
-def _unexplained(data: Dataset, y: Floats, curves: bool) -> Floats:
-    rows = Rows(data, 0)
-    vectors, y = terms_of(data, rows, curves).vectors.T.astype(float), rows(y).T
-    return np.asarray(
-        (y - vectors @ np.linalg.lstsq(vectors, y)[0]) / np.sqrt(rows.weights)[:, None]
+def _likeness_beyond(data: Dataset, y: Floats, found: Ints, curves: bool) -> float:
+    """Strong columns can hide how alike a group's errors are, and false ones then explain that away."""
+    most = 0.0
+    for count in np.unique(np.geomspace(1, len(found), 8).round().astype(int)):
+        design = _design(data.columns(np.sort(found[:count])), curves)
+        model = Given(design, np.zeros(design.shape[1], dtype=int), data.weights)
+        most = max(most, likeness(data, model.residuals(y)))
+    return most
+
+
+def _design(data: Dataset, curves: bool) -> Floats:
+    """The terms of all its columns and the given ones, each with a variance of about 1."""
+    plain = replace(data, given=None, sampling=Sampling(data.n_rows))
+    terms = terms_of(plain, Rows(plain, 0), curves).vectors.T
+    given = [data.given.basis] if data.given else []
+    return np.asarray(np.hstack([terms, *given], dtype=float) * np.sqrt(data.n_rows))
+
+
+def _on_log_odds(
+    data: Dataset, first: Posterior, design: Floats, curves: bool, seed: int
+) -> Posterior:
+    """Judge the promising columns again, in the logistic model near its fit to the sure ones.
+
+    A probability flattens near 0 and 1, and with many rows, further columns get in to mimic that.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(solver="newton-cholesky").fit(design, data.y, data.weights)
+    log_odds = model.decision_function(design)
+    chances = expit(log_odds)
+    precisions = chances * (1 - chances)
+    if (
+        precisions.sum() < _LEAST_INFORMATION * design.shape[1]
+    ):  # The classes are all but separated.
+        return first
+    precisions = np.maximum(precisions, _LEAST_PRECISION)
+    working = (log_odds + (data.y - chances) / precisions)[:, None]
+    is_promising = first.probability > _WORTH_A_PLACE
+    is_promising[[j for others in first.stand_ins.values() for j in others]] = True
+    columns = np.flatnonzero(is_promising)
+    second = _fit(
+        data.columns(columns), working, Rows(data, 0, precisions), curves, seed, data.n_columns
     )
+    figures = np.array([first.probability, first.curved, first.strength])
+    figures[:, columns] = second.probability, second.curved, second.strength
+    stand_ins = {int(columns[j]): columns[js].tolist() for j, js in second.stand_ins.items()}
+    return Posterior(figures[0], figures[1], first.slope, figures[2], stand_ins, second.doubt)
 
 
-def _fit(data: Dataset, y: Floats, rows: Rows, curves: bool, seed: int) -> Posterior:
+def _fit(
+    data: Dataset, y: Floats, rows: Rows, curves: bool, seed: int, among: int = 0
+) -> Posterior:
+    """`among` is the number of columns that these were taken from, if they are not all."""
     terms, figures = terms_of(data, rows, curves), np.full((4, data.n_columns), np.nan)
     scale = np.abs(y - y[0]).max() or 1
     axes, lengths, directions = np.linalg.svd(rows((y - y[0]) / scale), full_matrices=False)
     varies = lengths > 1e-9 * np.sqrt(len(y))
     if not varies.any() or not len(terms.owners):
         return Posterior(*figures)
-    chains = Chains(directions[varies] * np.sqrt(rows.count), rows.count, len(terms.columns), seed)
+    chains = Chains(
+        directions[varies] * np.sqrt(rows.count), rows.count, among or len(terms.columns), seed
+    )
+    terms = terms.handicapped(chains.y)
     _find_pool(chains, terms)
     for doubling in data.workers.track(range(_MOST_DOUBLINGS + 1), _MOST_DOUBLINGS + 1):
         chains.run(_SWEEPS * 2 ** max(doubling - 1, 0), n_samples=4)
@@ -101,27 +150,29 @@ def _fit(data: Dataset, y: Floats, rows: Rows, curves: bool, seed: int) -> Poste
     return replace(Posterior(*figures), stand_ins=named, doubt=doubt)
 
 
-def _log_factors(terms: Terms, residuals: Floats, slab: Floats) -> tuple[Floats, Floats, Floats]:
+def _log_factors(terms: Terms, errors: Floats, slab: Floats) -> tuple[Floats, Floats, Floats]:
     """For each set of residuals: every column's log Bayes factor, its chance of a curve, and its slope."""
-    n_sets, width, n_rows = residuals.shape
-    products = (residuals.reshape(-1, n_rows).astype(np.float32) @ terms.vectors.T).reshape(
+    n_sets, width, n_rows = errors.shape
+    products = (errors.reshape(-1, n_rows).astype(np.float32) @ terms.vectors.T).reshape(
         n_sets, width, -1
     )
     variance = (slab[:, None] * terms.scales).astype(np.float32)
     shrinkage, starts = variance / (1 + variance), terms.starts[:-1]
     evidence = (shrinkage * (products**2).sum(axis=1) - width * np.log1p(variance)) / 2
-    curved = np.add.reduceat(evidence, starts, axis=1)
-    straight = np.add.reduceat(evidence * ~terms.is_curve, starts, axis=1)
-    total = np.logaddexp(straight + np.log(1 - CURVED_SHARE), curved + np.log(CURVED_SHARE))
-    chance = np.exp(curved + np.log(CURVED_SHARE) - total) * terms.is_curve[terms.starts[1:] - 1]
+    priors = log_priors(terms).astype(np.float32)
+    curved = priors[1] + np.add.reduceat(evidence, starts, axis=1)
+    total = np.logaddexp(
+        priors[0] + np.add.reduceat(evidence * ~terms.is_curve, starts, axis=1), curved
+    )
+    chance = np.exp(curved - total)
     return total, chance, (shrinkage * products[:, 0])[:, starts]
 
 
 def _outside(chains: Chains, terms: Terms) -> Floats:
     """Four rows of figures, as in `Posterior`, that hold for the columns outside the pool."""
     sums = np.zeros((4, len(terms.columns)))
-    for residuals, slab, log_odds in chains.samples:
-        factors, curved, slopes = _log_factors(terms, residuals, slab)
+    for errors, slab, log_odds in chains.samples:
+        factors, curved, slopes = _log_factors(terms, errors, slab)
         chances = expit(factors + log_odds[:, None])
         sums[:3] += (
             chances.sum(axis=0),
@@ -174,14 +225,14 @@ def _as_replacements(chains: Chains, terms: Terms) -> Floats:
     """Each column's best chance of taking the place of one that a chain has in its model."""
     pool, best = chains.pool, np.zeros(len(terms.columns))
     assert pool
-    residuals, slab, _ = chains.samples[-1]
+    errors, slab, _ = chains.samples[-1]
     members = np.flatnonzero(chains.states.any(axis=0))
     for batch in np.array_split(members, -(-len(members) // 16)) if members.size else ():
         holders = (chains.states[:, batch] > 0).argmax(axis=0)
         own = pool.owners == pool.columns[batch, None]
         coefficients = chains.whitening[holders] @ chains.coefficients[holders] * own[:, None]
         factors = _log_factors(
-            terms, residuals[holders] + coefficients @ chains.vectors, slab[holders]
+            terms, errors[holders] + coefficients @ chains.vectors, slab[holders]
         )[0]
         odds = np.exp(factors - factors.max(axis=1, keepdims=True))
         best = np.maximum(best, (odds / odds.sum(axis=1, keepdims=True)).max(axis=0))

@@ -52,7 +52,7 @@ def _draw_bars(ax: Axes, fitted: FittedUBayFS, table: pd.DataFrame) -> tuple[Flo
     counts = fitted.solution.votes[:, shown].reshape(len(members), -1, len(shown)).sum(axis=1)
     voters = [member.title for member in members]
     if len(set(voters)) < len(voters):
-        voters = [member.id for member in members]
+        voters = [str(member.id) for member in members]
     layers = zip(
         ["prior weight", *short_names(voters)],
         [ORANGE, *colors(len(members))],
