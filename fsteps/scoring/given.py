@@ -7,7 +7,7 @@ import numpy as np
 
 from fsteps.numerics.order import ranks
 from fsteps.numerics.regression import orthonormal_basis, residuals
-from fsteps.runtime.arrays import Floats, Ints, Weights
+from fsteps.runtime.arrays import Bools, Floats, Ints, Weights
 
 _MOST_BINS, _LEAST_PER_STRATUM = 5, 10
 
@@ -31,6 +31,27 @@ class Given:
     def residuals(self, x: Floats) -> Floats:
         """Each column of `x` less its least-squares fit on them."""
         return residuals(x, self.basis, self.weights)
+
+    def explains(self, x: Floats) -> Bools:
+        """Whether they leave nothing of each column of `x`."""
+        return np.asarray(~(np.abs(self.residuals(x)) > 0).any(axis=0))
+
+    def with_ranks(self) -> "Given":
+        """With the ranks of the numeric ones too, for a method that ranks its candidates."""
+        if self.n_levels.all():
+            return self
+        ranked = ranks(self.values[:, self.n_levels == 0], self.weights)
+        return self._with(ranked, [0] * ranked.shape[1])
+
+    def with_strata(self) -> "Given":
+        """With their strata too, as one more nominal column."""
+        return self._with(self.strata[:, None], [self.strata.max() + 1])
+
+    def _with(self, values: Floats, n_levels: list[int]) -> "Given":
+        levels = np.array([*self.n_levels, *n_levels])
+        wider = Given(np.hstack([self.values, values]), levels, self.weights)
+        wider.__dict__["strata"] = self.strata
+        return wider
 
     @cached_property
     def strata(self) -> Ints:

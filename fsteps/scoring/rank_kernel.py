@@ -1,4 +1,7 @@
-"""The compiled loop that compares every pair of classes in one pass over a sorted column."""
+"""Compiled passes over columns in sorted order.
+
+Each row of `values` is a column, of which `order` lists the observed rows first, `sizes` of them.
+"""
 
 import numpy as np
 
@@ -7,32 +10,57 @@ from fsteps.runtime.jit import kernel
 
 
 @kernel
-def mean_folded_auc(values: Floats, classes: Ints, sizes: Ints, n_classes: int) -> Floats:
-    """Each row of `values` is sorted, and observed up to its size. 0 if it has only one class."""
-    result = np.zeros(len(values))
+def rank_sums(
+    values: Floats, order: Ints, sizes: Ints, y: Ints, weights: Floats, n_classes: int
+) -> tuple[Floats, Floats, Floats]:
+    """By column: each class's weight, the sum of its centred ranks, and all their sum of squares."""
+    masses, sums = np.zeros((len(values), n_classes)), np.zeros((len(values), n_classes))
+    squares = np.zeros(len(values))
+    for column in range(len(values)):
+        x, rows, size = values[column], order[column], sizes[column]
+        below, start = 0.0, 0
+        for place in range(size):
+            masses[column, y[rows[place]]] += weights[rows[place]]
+            below -= weights[rows[place]] / 2
+        while start < size:
+            stop, tied = start + 1, weights[rows[start]]
+            while stop < size and x[rows[stop]] == x[rows[start]]:
+                stop, tied = stop + 1, tied + weights[rows[stop]]
+            rank = below + tied / 2
+            for place in range(start, stop):
+                sums[column, y[rows[place]]] += rank * weights[rows[place]]
+            squares[column] += tied * rank * rank
+            below, start = below + tied, stop
+    return masses, sums, squares
+
+
+@kernel
+def pairwise_advantage(
+    values: Floats, order: Ints, sizes: Ints, y: Ints, weights: Floats, totals: Floats
+) -> Floats:
+    """The mean of |AUC - 1/2| over pairs of classes, each shrunk by how much of it is observed."""
+    result, n_classes = np.zeros(len(values)), len(totals)
     wins, seen = np.empty((n_classes, n_classes)), np.empty(n_classes)
     for column in range(len(values)):
-        x, y = values[column], classes[column]
+        x, rows = values[column], order[column]
         wins[:], seen[:], start = 0, 0, 0
         while start < sizes[column]:
             stop = start + 1
-            while stop < sizes[column] and x[stop] == x[start]:
+            while stop < sizes[column] and x[rows[stop]] == x[rows[start]]:
                 stop += 1
-            for row in range(start, stop):  # A tie is half a win.
-                seen[y[row]] += 0.5
-            for row in range(start, stop):
+            for place in range(start, stop):  # A tie is half a win.
+                seen[y[rows[place]]] += weights[rows[place]] / 2
+            for place in range(start, stop):
+                own, weight = y[rows[place]], weights[rows[place]]
                 for other in range(n_classes):
-                    wins[y[row], other] += seen[other]
-            for row in range(start, stop):
-                seen[y[row]] += 0.5
+                    wins[own, other] += weight * seen[other]
+            for place in range(start, stop):
+                seen[y[rows[place]]] += weights[rows[place]] / 2
             start = stop
-        total, pairs = 0.0, 0
         for a in range(n_classes):
             for b in range(a):
                 if seen[a] and seen[b]:
-                    total, pairs = (
-                        total + max(wins[a, b], wins[b, a]) / (seen[a] * seen[b]),
-                        pairs + 1,
-                    )
-        result[column] = total / max(pairs, 1)
-    return result
+                    share = (1 / totals[a] + 1 / totals[b]) / (1 / seen[a] + 1 / seen[b])
+                    lead = abs(wins[a, b] - wins[b, a]) / (2 * seen[a] * seen[b])
+                    result[column] += lead * np.sqrt(share)
+    return result / (n_classes * (n_classes - 1) / 2)

@@ -1,21 +1,46 @@
-"""Scores that are p-values, with tails in log space so that strong columns stay apart."""
+"""P-values and q-values, in logarithms so that strong columns stay apart."""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from fsteps.runtime.arrays import Floats, Ints
-from fsteps.scoring.dataset import Dataset, Scores
-from fsteps.scoring.univariate import explained, f_statistic
+from fsteps.runtime.arrays import Floats
 
 _UNDERFLOW = 1e-280
 
 
-def anova(data: Dataset) -> Scores:
-    sums = explained(data)
-    statistic = f_statistic(sums)
-    return Scores(
-        0.0 - log_f_tail(statistic, sums[2], sums[3]) / np.log(10), {"statistic": statistic}
-    )
+class Tests(NamedTuple):
+    """A test of each column; NaN where there is none, and for an `effect` without a sign."""
+
+    log_p: Floats
+    statistic: Floats
+    df: Floats
+    effect: Floats
+
+    @property
+    def surprise(self) -> Floats:
+        """-log10 p."""
+        return np.asarray(0.0 - self.log_p / np.log(10))
+
+    def columns(self) -> dict[str, Floats]:
+        """What every test adds to the score table."""
+        return {
+            "effect": np.where(np.isnan(self.log_p), np.nan, self.effect),
+            "p_value": np.exp(self.log_p),
+            "q_value": np.exp(benjamini_hochberg(self.log_p.ravel())).reshape(self.log_p.shape),
+        }
+
+
+def ratio(top: Floats, bottom: Floats) -> Floats:
+    """NaN where the divisor is not positive."""
+    return np.asarray(top / np.where(bottom > 0, bottom, np.nan))
+
+
+def f_test(share: Floats, df: Floats, df_left: Floats) -> tuple[Floats, Floats]:
+    """Log p and F, from the share of a sum of squares that is explained."""
+    f = share / np.maximum(1 - share, 1e-15) * ratio(np.where(df_left > 0, df_left, np.nan), df)
+    return log_f_tail(f, df, df_left), f
 
 
 def log_f_tail(f: Floats, df_between: Floats, df_within: Floats) -> Floats:
@@ -46,55 +71,8 @@ def log_chi_squared_tail(statistic: Floats, df: Floats) -> Floats:
     return np.asarray(result)
 
 
-def association(data: Dataset, exact: bool, fdr: bool, seed: int) -> Scores:
-    """Test each nominal column's table against the classes."""
-    from fsteps.scoring.counts import class_tables
-    from fsteps.scoring.mdl import mdl_codes
-
-    coded = mdl_codes(data, data.y)
-    observed, starts = class_tables(coded, data.y)
-    by_level, by_class = observed.sum(axis=1), np.add.reduceat(observed, starts)
-    df = (np.add.reduceat(by_level > 0, starts, dtype=int) - 1) * (
-        np.count_nonzero(by_class, axis=1) - 1
-    )
-    shares = by_class / by_class.sum(axis=1, keepdims=True)
-    expected = by_level[:, None] * np.repeat(shares, coded.n_levels, axis=0)
-    yates = np.repeat(np.where(df == 1, 0.5, 0), coded.n_levels)[:, None]
-    cells = np.maximum(np.abs(observed - expected) - yates, 0) ** 2 / np.where(
-        expected > 0, expected, 1
-    )
-    statistic = np.where(df > 0, np.add.reduceat(cells.sum(axis=1), starts), np.nan)
-    log_p = log_chi_squared_tail(statistic, df.astype(float))
-    if exact:
-        tables = np.split(observed, starts[1:])
-        for column in data.workers.track(np.flatnonzero(df), int(np.count_nonzero(df))):
-            log_p[column] = _log_fisher(tables[column], seed)
-    if fdr:
-        log_p = _benjamini_hochberg(log_p)
-    return Scores(np.exp(log_p), {"statistic": statistic}, key=log_p)
-
-
-def _log_fisher(table: Ints, seed: int) -> float:
-    """Exact for 2 x 2. For larger tables, from 9,999 random ones with the same margins."""
-    table = table[table.any(axis=1)][:, table.any(axis=0)]
-    if table.shape == (2, 2):
-        (a, b), (c, d) = table
-        corner = np.arange(max(0, a - d), a + min(b, c) + 1)
-        shift = corner - a
-        weights = -special.gammaln(np.array([corner, b - shift, c - shift, d + shift]) + 1).sum(
-            axis=0
-        )
-        as_rare = weights <= weights[shift == 0] + 1e-7
-        return float(special.logsumexp(weights[as_rare]) - special.logsumexp(weights))
-    from scipy.stats import MonteCarloMethod, fisher_exact
-
-    method = MonteCarloMethod(
-        n_resamples=9999, batch=max(2**20 // table.size, 1), rng=np.random.default_rng(seed)
-    )
-    return float(np.log(fisher_exact(table, method=method).pvalue))
-
-
-def _benjamini_hochberg(log_p: Floats) -> Floats:
+def benjamini_hochberg(log_p: Floats) -> Floats:
+    """The logarithms of the q-values. A missing p-value does not count as a test."""
     order = np.argsort(log_p)[: np.count_nonzero(~np.isnan(log_p))]
     scaled = log_p[order] + np.log(len(order) / np.arange(1, len(order) + 1))
     adjusted = log_p.copy()

@@ -1,104 +1,171 @@
-"""Scores of one column at a time, computed for all at once over each one's observed rows."""
+"""Scores from the means of one column at a time, over each one's observed rows."""
 
 import numpy as np
 
 from fsteps.numerics.correlation import CorrelationMethod
-from fsteps.numerics.moments import mean_and_sd, nonzero, standardized
+from fsteps.numerics.moments import observed_share
 from fsteps.numerics.order import ranks
-from fsteps.runtime.arrays import Array, Floats, Ints
-from fsteps.scoring.dataset import Dataset
+from fsteps.numerics.outcomes import Numbers
+from fsteps.runtime.arrays import Array, Floats, Ints, Weights
+from fsteps.scoring.dataset import Dataset, Scores
+from fsteps.scoring.null_models import Linear, NullModel, cross_table, null_model
+from fsteps.scoring.saddlepoint import WORTH_CHECKING, corrected
+from fsteps.scoring.score_test import ScoreTest
+from fsteps.scoring.significance import Tests, f_test, ratio
 
-# The within sum of squares is at least this share of the total, so that ratios stay finite.
-_LEAST_WITHIN = 1e-15
-
-
-def explained(data: Dataset) -> Floats:
-    """Four rows: the between and within sums of squares of each column, and their degrees of freedom."""
-    if data.n_classes:
-        order = np.argsort(data.y, kind="stable")
-        starts = np.flatnonzero(np.diff(data.y[order], prepend=-1))
-        result = np.hstack(
-            data.each_block(
-                lambda span: _by_groups(data.unit_scaled(span).T.take(order, axis=1), starts)
-            )
-        )
-    else:
-        y = standardized(data.y[:, None])
-        result = data.by_column(lambda x: _by_levels(x, y))
-    result[1] = np.maximum(result[1], _LEAST_WITHIN * result[0])
-    return result
+# The unexplained share of a sum of squares is at least this, so that ratios stay finite.
+_LEAST_LEFT = 1e-15
 
 
-def _by_groups(columns: Floats, starts: Ints) -> Floats:
-    """Numeric columns, each a row here, against groups that are runs of their values."""
-    sizes = np.diff(starts, append=columns.shape[1])
-    missing = np.isnan(columns) if np.isnan(columns.sum()) else None
-    counts = np.broadcast_to(sizes, (len(columns), len(sizes)))
-    if missing is not None:
-        columns[missing] = 0
-        counts = np.add.reduceat(~missing, starts, axis=1, dtype=int)
-    means = np.add.reduceat(columns, starts, axis=1) / np.maximum(counts, 1)
+def anova(data: Dataset) -> Scores:
+    null = null_model(data.outcome, data.sampling, data.given)
+    test = ScoreTest(null)
+
+    def of_block(span: slice) -> Floats:
+        x, nominal = data.unit_scaled(span), data.nominal[span]
+        if null.is_adjusted or not null.has_plain_rows:
+            result = test.of_block(x, data.n_levels[span])
+            if data.n_classes == 2:
+                result[3] = _adjusted_difference(result[3], null, x)
+            return result
+        if data.n_classes:
+            result = _one_way(*class_moments(x, data.y))
+            result[0] = test.checked(result[0], x)
+            return result
+        result = np.empty((4, len(nominal)))
+        if nominal.any():
+            result[:, nominal] = _by_levels(x[:, nominal], null)
+        if not nominal.all():
+            result[:, ~nominal] = test.of_numbers(x[:, ~nominal])
+        return result
+
+    tests = Tests(*np.hstack(data.each_block(of_block)))
+    return Scores(tests.surprise, {"statistic": tests.statistic, **tests.columns()})
+
+
+def class_moments(x: Floats, y: Ints, weights: Weights = None) -> tuple[Array, Floats, Floats]:
+    """For each column, the size and the mean of each class, and the sum of squares within them."""
+    order, sizes = np.argsort(y, kind="stable"), np.bincount(y)
+    columns, starts = x.T.take(order, axis=1), np.cumsum(sizes) - sizes
+    masses = None if weights is None else weights[order]
+    counts = np.broadcast_to(np.bincount(y, weights), (len(columns), len(sizes)))
+    if np.isnan(columns.sum()):
+        observed = ~np.isnan(columns)
+        columns[~observed] = 0
+        masses = observed * (1.0 if masses is None else masses)
+        counts = np.add.reduceat(masses, starts, axis=1)
+    sums = np.add.reduceat(columns if masses is None else columns * masses, starts, axis=1)
+    means = sums / np.where(counts > 0, counts, 1)
     columns -= np.repeat(means, sizes, axis=1)
-    if missing is not None:
-        columns[missing] = 0
-    return _sums_of_squares(counts, means, np.vecdot(columns, columns))
+    return counts, means, np.vecdot(columns if masses is None else columns * masses, columns)
 
 
-def _by_levels(x: Floats, y: Floats) -> Floats:
+def _between(counts: Array, means: Floats) -> Floats:
+    """The sum of squares between classes; NaN unless there are two."""
+    overall = (counts * means).sum(axis=1) / counts.sum(axis=1)
+    squares = (counts * (means - overall[:, None]) ** 2).sum(axis=1)
+    return np.where(np.count_nonzero(counts, axis=1) > 1, squares, np.nan)
+
+
+def _one_way(counts: Array, means: Floats, within: Floats) -> Floats:
+    """The F test, with Cohen's d for two classes."""
+    between, df = _between(counts, means), np.count_nonzero(counts, axis=1) - 1.0
+    df_left, total = counts.sum(axis=1) - df - 1, between + within
+    effect = np.full(len(df), np.nan)
+    if counts.shape[1] == 2:
+        variance = ratio(np.maximum(within, _LEAST_LEFT * total), df_left)
+        effect = ratio(means[:, 1] - means[:, 0], np.sqrt(variance))
+    return np.array([*f_test(ratio(between, total), df, df_left), df, effect])
+
+
+def _adjusted_difference(r: Floats, null: NullModel, x: Floats) -> Floats:
+    """Cohen's d, from the partial correlation with the second class."""
+    observed = ~np.isnan(x.T)
+    squares = null.with_target(np.empty((len(r), 0, len(x))), observed)[1]
+    df_left = np.maximum(observed.sum(axis=1) - 2 - null.basis.shape[1], 0)
+    spread = squares * observed.sum(axis=1) / np.vecdot(observed, null.weights)
+    return np.asarray(r * np.sqrt(ratio(df_left, spread * np.maximum(1 - r**2, _LEAST_LEFT))))
+
+
+def _by_levels(x: Floats, null: NullModel) -> Floats:
     """A numeric outcome against the levels of each nominal column."""
-    known = ~np.isnan(x)
+    known, y = ~np.isnan(x), null.residuals.T
     width = int(np.nanmax(x)) + 1
-    cells = np.where(known, x, 0).astype(int) + width * np.arange(x.shape[1])
+    levels = np.where(known, x, 0).astype(int)
+    cells = levels + width * np.arange(x.shape[1])
     counts, sums = (
         np.bincount(cells.ravel(), weights.ravel(), width * x.shape[1]).reshape(-1, width)
         for weights in (known, known * y)
     )
     means = sums / np.maximum(counts, 1)
-    return _sums_of_squares(counts, means, ((known * (y - means.ravel()[cells])) ** 2).sum(axis=0))
+    within = ((known * (y - means.ravel()[cells])) ** 2).sum(axis=0)
+    result = _one_way(counts, means, within)
+    log_p, statistic, df, _ = result
+    r = np.sqrt(ratio(statistic, statistic + counts.sum(axis=1) - 2))
+    result[3] = np.where(counts[:, 2:].any(axis=1), np.nan, np.sign(means[:, 1] - means[:, 0]) * r)
+    rarest = np.where(counts > 0, counts, np.inf).min(axis=1)
+    for j in np.flatnonzero((log_p < WORTH_CHECKING) & (rarest < counts.sum(axis=1) / 5)):
+        codes, values = null.outcomes
+        seen = cross_table(levels[known[:, j], j], codes[known[:, j]], width, values.shape[1])
+        parts = (means[j] - sums[j].sum() / counts[j].sum())[:, None] * values
+        log_p[j] = corrected(log_p[j], df[j], parts, seen, seen.sum(axis=0) / seen.sum(), True)
+    return result
 
 
-def _sums_of_squares(counts: Array, means: Floats, within: Floats) -> Floats:
-    n, n_groups = counts.sum(axis=1), np.count_nonzero(counts, axis=1)
-    overall = (counts * means).sum(axis=1) / n
-    between = (counts * (means - overall[:, None]) ** 2).sum(axis=1)
-    comparable = (n_groups > 1) & (between + within > 0)
-    return np.array([np.where(comparable, between, np.nan), within, n_groups - 1, n - n_groups])
+def fisher(data: Dataset) -> Floats:
+    """Between over within. The explained share of the squares is shrunk by the share observed."""
+    null = NullModel(data.sampling, data.given)
+    classes = np.empty((data.n_rows, 0))
+    if null.is_adjusted:
+        root = np.sqrt(null.weights)[:, None]
+        indicators = (data.y[:, None] == np.arange(1, data.n_classes)).astype(float)
+        axes, sizes, _ = np.linalg.svd(null.adjust(indicators) * root, full_matrices=False)
+        classes = axes[:, sizes > 1e-7] * root
+
+    def of_block(span: slice) -> Floats:
+        x = data.unit_scaled(span)
+        if null.is_adjusted:  # Gaps count as no effect here, which shrinks the share by itself.
+            left = null.adjust(x).T
+            total = np.vecdot(left * null.weights, left)
+            between = ((left @ classes) ** 2).sum(axis=1)
+            return ratio(between, np.maximum(total - between, _LEAST_LEFT * total))
+        counts, means, within = class_moments(x, data.y, data.weights)
+        between = _between(counts, means)
+        kept = between * _observed_shares(data, span, x)
+        return ratio(kept, np.maximum(within + (between - kept), _LEAST_LEFT * between))
+
+    return np.concatenate(data.each_block(of_block))
 
 
-def f_statistic(sums: Floats) -> Floats:
-    between, within, df_between, df_within = sums
-    return np.asarray(
-        between / within * np.where(df_within > 0, df_within, np.nan) / np.maximum(df_between, 1)
+def correlation(data: Dataset, method: CorrelationMethod) -> Scores:
+    """Under survival only the columns are ranked: the residuals' ranks would betray the censoring."""
+    by_rank = method == "spearman"
+    given = data.given.with_ranks() if data.given and by_rank else data.given
+    test = ScoreTest(
+        Linear(data.sampling, given, data.outcome.values, by_rank)
+        if isinstance(data.outcome, Numbers)
+        else null_model(data.outcome, data.sampling, given)
     )
 
+    def of_block(span: slice) -> Floats:
+        x = data.block(span) if by_rank else data.unit_scaled(span)
+        result = test.of_numbers(ranks(x, data.weights) if by_rank else x)
+        if data.given and by_rank:
+            result[:, data.given.explains(x)] = np.nan
+        return np.vstack([result, np.abs(result[3]) * np.sqrt(_observed_shares(data, span, x))])
 
-def correlation(data: Dataset, method: CorrelationMethod) -> Floats:
-    def scaled(values: Floats) -> Floats:
-        return standardized(ranks(values) if method == "spearman" else values)
-
-    complete_y = scaled(data.y[:, None])
-
-    def with_outcome(x: Floats) -> Floats:
-        x = scaled(x)
-        if not np.isnan(x.sum()):
-            return np.asarray(np.abs(np.vecdot(x.T, complete_y.T)) / (len(x) - 1))
-        y = scaled(np.where(np.isnan(x), np.nan, data.y[:, None]))
-        r = np.abs(np.nansum(x * y, axis=0)) / nonzero((~np.isnan(x)).sum(axis=0) - 1)
-        return np.where(mean_and_sd(y)[1] > 0, r, np.nan)
-
-    return np.minimum(data.by_column(with_outcome), 1)
+    *rows, values = np.hstack(data.each_block(of_block))
+    return Scores(values, Tests(*rows).columns())
 
 
-def auc(data: Dataset) -> Floats:
-    """The area under the ROC curve, folded to at least 1/2, averaged over pairs of classes."""
-    from fsteps.scoring.rank_kernel import mean_folded_auc
+def cox(data: Dataset) -> Scores:
+    test = ScoreTest(null_model(data.outcome, data.sampling, data.given), per_sd=True)
+    blocks = data.each_block(
+        lambda span: test.of_block(data.unit_scaled(span), data.n_levels[span])
+    )
+    tests = Tests(*np.hstack(blocks))
+    return Scores(tests.surprise, {"statistic": tests.statistic * tests.df, **tests.columns()})
 
-    def of_block(x: Floats) -> Floats:
-        order = np.argsort(x.T, axis=1)
-        sizes = len(x) - np.isnan(x).sum(axis=0)
-        return mean_folded_auc(
-            np.take_along_axis(x.T, order, axis=1), data.y[order], sizes, data.n_classes
-        )
 
-    areas = data.by_column(of_block)
-    return np.where(areas > 0, areas, np.nan)
+def _observed_shares(data: Dataset, span: slice, x: Floats) -> Floats:
+    return observed_share(x, data.weights) if data.incomplete[span].any() else np.ones(x.shape[1])

@@ -25,6 +25,7 @@ from fsteps.selection.keep import KeepRule
 from fsteps.selection.result import FittedSelection, Memory, Ranking
 
 KEEP_ARGUMENTS = ("top_p", "threshold", "cutoff", "max_fdr", "drop")
+ADDS_NOTHING = "adds nothing to the given columns"
 
 
 class SelectionStep(Step):
@@ -89,8 +90,9 @@ class SelectionStep(Step):
 
     def check_standalone(self) -> None:
         if self.drop and self.lacks_rule:
+            last = ", cutoff or max_fdr" if self.capabilities().fdr else " or cutoff"
             raise FstepsError(
-                f"step_{self.name}: say how many columns to keep, with top_p, threshold or cutoff; "
+                f"step_{self.name}: say how many columns to keep, with top_p, threshold{last}; "
                 "or use drop=False to score without removing any."
             )
 
@@ -145,7 +147,7 @@ class SelectionStep(Step):
             return _among_varying(
                 self.prepared(scorable),
                 lambda prepared: self.rank(prepared, memory or Memory()),
-                "adds nothing to the given columns",
+                ADDS_NOTHING,
             )
 
         return _among_varying(data, prepare, "constant")
@@ -173,10 +175,15 @@ class SelectionStep(Step):
         return settings, self.capabilities().decides and not self.rule
 
     def rank(self, data: Candidates, memory: Memory) -> Ranking:
-        key, rule = self.scoring_key(), self.rule
+        key = self.scoring_key()
         scores = memory.recall(key) or self.score(data)
         if not isinstance(scores, Scores):
             scores = Scores(np.asarray(scores, dtype=float))
+        return replace(self.ranking_of(scores), memory=Memory(key, scores))
+
+    def ranking_of(self, scores: Scores) -> Ranking:
+        """The order of the scores, and what the keep rule makes of them."""
+        rule = self.rule
         merit = scores.values if scores.key is None else scores.key
         order, runs = best_first(-merit if rule.smaller_is_better else merit)
         missing = np.isnan(scores.values)
@@ -186,12 +193,12 @@ class SelectionStep(Step):
             selected = rule.discoveries(scores.extras["q_value"], order, allowed)
         elif rule:
             scored = order[: np.count_nonzero(~missing)]
-            selected = np.zeros(data.n_columns, dtype=bool)
+            selected = np.zeros(len(order), dtype=bool)
             selected[scored[: rule.count(scores.values[scored], runs[: len(scored)])]] = True
             selected &= allowed
             selected[order[allowed[order]][: rule.top_p or 0]] = True
         notes = np.where(missing, np.array(scores.why_missing, object), np.array(None))
-        return Ranking(order, scores.values, selected, notes, scores.extras, Memory(key, scores))
+        return Ranking(order, scores.values, selected, notes, scores.extras)
 
     def terms(self) -> list[str]:
         return super().terms() or ["all_predictors()"]

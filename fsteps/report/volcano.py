@@ -1,0 +1,56 @@
+"""The volcano plot of a test: each column's effect against its evidence."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from fsteps.report.plots import BLUE, GREY, _axes, _legend, _short, _title
+from fsteps.runtime.errors import FstepsError
+from fsteps.selection.result import FittedSelection
+
+# A name needs about this share of the height, and of the width for each letter.
+_LINE, _LETTER = 0.04, 0.012
+
+
+def plot_volcano(fitted: FittedSelection, top: int, ax: Axes | None) -> Axes:
+    table = fitted.scores
+    if not {"effect", "p_value"} <= set(table):
+        raise FstepsError(
+            f"Step {fitted.id!r} has no effects and p-values to plot. A volcano plot is for "
+            "step_select_aov, step_select_corr, step_select_roc, step_select_xtab and step_select_cox."
+        )
+    rows = table.dropna(subset=["effect", "p_value"])
+    if rows.empty:
+        raise FstepsError(
+            f"The effects of step {fitted.id!r} have no sign. For more than two classes, "
+            "use step_select_roc(per_class=True)."
+        )
+    x, y = rows["effect"].to_numpy(), -np.log10(np.maximum(rows["p_value"].to_numpy(), 1e-300))
+    ax, kept = _axes(ax, 5), rows["selected"].to_numpy(bool)
+    ax.scatter(x[~kept], y[~kept], s=10, color=GREY, linewidths=0, rasterized=len(x) > 5000)
+    ax.scatter(x[kept], y[kept], s=18, color=BLUE, linewidths=0)
+    handles = [Patch(color=BLUE, label="selected"), Patch(color=GREY, label="not selected")]
+    rate, lines = fitted.step.rule.max_fdr or 0.05, []
+    if (passing := rows["q_value"].to_numpy() <= rate).any():
+        style = {"color": "#888", "ls": "--", "lw": 1, "label": f"q ≤ {rate:g}"}
+        lines = [ax.axhline(y[passing].min(), **style)]
+    width, height = 1.25 * np.abs(x).max() or 1, 1.08 * y.max() or 1
+    ax.set(xlim=(-width, width), ylim=(0, height), xlabel="effect", ylabel="−log₁₀ p")
+    named: list[tuple[float, float, float]] = []
+    for j in np.flatnonzero(kept)[:top]:
+        name = _short(rows["variable"].iloc[j])
+        across, up, reach = x[j] / width / 2, y[j] / height, _LETTER * len(name) / 2
+        if all(abs(across - a) > reach + r or abs(up - u) > _LINE for a, u, r in named):
+            named.append((across, up, reach))
+            ax.annotate(
+                name,
+                (x[j], y[j]),
+                (0, 4),
+                textcoords="offset points",
+                ha="center",
+                fontsize="small",
+                parse_math=False,
+            )
+    _title(ax, fitted, len(rows))
+    _legend(ax, [*handles, *lines])
+    return ax
