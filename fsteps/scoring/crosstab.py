@@ -65,7 +65,9 @@ def _chi_squared(tables: Ints, starts: Ints, n_levels: Ints) -> Floats:
         values = excess[rows] / divisor[rows]
         log_p[j] = corrected(log_p[j], df[j], values, tables[rows], shares[j], False)
     margins = np.sqrt(by_level[starts] * shares[:, 0] * by_level[starts + 1] * shares[:, 1])
-    phi = np.where((n_levels == 2) & (tables.shape[1] == 2), ratio(excess[starts, 0], margins), np.nan)
+    phi = np.where(
+        (n_levels == 2) & (tables.shape[1] == 2), ratio(excess[starts, 0], margins), np.nan
+    )
     return np.array([log_p, statistic, df, phi])
 
 

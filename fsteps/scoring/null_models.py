@@ -18,6 +18,7 @@ from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.arrays import Bools, Floats, Ints, check_size
 from fsteps.scoring.given import Given
 
+NEGLIGIBLE = 1e-9
 _BINS = 32
 
 
@@ -55,6 +56,11 @@ class NullModel:
         if np.isnan(left.sum()):
             left[np.isnan(left)] = 0
         return left
+
+    @cached_property
+    def pulls(self) -> Floats:
+        """A term's products with these are the slopes of the likelihood in its coefficients."""
+        return np.asarray(self.residuals * self.weights)
 
     @cached_property
     def strata(self) -> Ints:
@@ -205,6 +211,19 @@ def null_model(outcome: Outcome, sampling: Sampling, given: Given | None) -> Nul
         return Linear(sampling, given, outcome.values)
     assert isinstance(outcome, Survival)
     return Hazards(sampling, given, outcome)
+
+
+def solve_scores(information: Floats, sums: Floats, scale: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each candidate, the one-step coefficients, the score statistic and its degrees of freedom."""
+    sizes, axes = np.linalg.eigh(information)
+    counted = sizes > NEGLIGIBLE * scale[:, None]
+    along = np.vecdot(axes, sums[:, :, None], axis=1)
+    steps = along / np.where(counted, sizes, np.inf)
+    return (
+        np.vecdot(axes, steps[:, None]),
+        np.vecdot(along, steps),
+        counted.sum(axis=1, dtype=float),
+    )
 
 
 def by_outcome(terms: Floats, rows: Floats) -> Floats:

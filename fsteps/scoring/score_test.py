@@ -1,7 +1,5 @@
 """The test of what each column adds to a null model, under any groups and weights."""
 
-from functools import cached_property
-
 import numpy as np
 
 from fsteps.numerics.moments import mean_and_sd
@@ -10,14 +8,12 @@ from fsteps.scoring.null_models import (
     Hazards,
     Linear,
     NullModel,
-    by_outcome,
     cross_table,
-    products,
+    solve_scores,
 )
+from fsteps.scoring.related_rows import RelatedRows
 from fsteps.scoring.saddlepoint import WORTH_CHECKING, corrected, rests_on_few_rows
 from fsteps.scoring.significance import f_test, log_chi_squared_tail, ratio
-
-_NEGLIGIBLE = 1e-9
 
 
 class ScoreTest:
@@ -29,7 +25,7 @@ class ScoreTest:
 
     def __init__(self, null: NullModel, per_sd: bool = False) -> None:
         self.null, self.per_sd = null, per_sd
-        self.pulls = null.residuals * null.weights
+        self.related = None if null.has_plain_rows else RelatedRows(null)
 
     def of_block(self, x: Floats, n_levels: Ints) -> Floats:
         """Test columns of a moderate scale, of which those with levels hold codes."""
@@ -37,7 +33,7 @@ class ScoreTest:
             return self.of_numbers(x)
         result = np.empty((4, len(n_levels)))
         for count in np.unique(n_levels):
-            alike, size = np.flatnonzero(n_levels == count), max(count, 1) * len(self.pulls)
+            alike, size = np.flatnonzero(n_levels == count), max(count, 1) * len(self.null.pulls)
             check_size(max(len(x), size), size, "Pool rare levels first, with step_other.")
             for span in column_spans(len(x) * size, len(alike)):
                 part = x[:, alike[span]]
@@ -47,7 +43,10 @@ class ScoreTest:
         return result
 
     def of_numbers(self, x: Floats) -> Floats:
-        result = self._test(self.null.adjust(x).T[:, None], ~np.isnan(x.T))
+        terms, observed = self.null.adjust(x).T[:, None], ~np.isnan(x.T)
+        result = self._test(terms, observed)
+        if self.related:
+            result[:2] = self.related.test(terms, observed, result[2], ~rests_on_few_rows(x))
         if self.per_sd:
             result[3] *= mean_and_sd(x, self.null.sampling.weights)[1]
         result[0] = self.checked(result[0], x)
@@ -62,10 +61,12 @@ class ScoreTest:
         result = self._test(terms, observed)
         if self.per_sd:
             result[3] *= mean_and_sd(codes, self.null.sampling.weights)[1]
-        if self.null.has_plain_rows:
-            for j in np.flatnonzero(result[0] < WORTH_CHECKING):
-                if np.bincount(codes[observed[j], j].astype(int)).min() < observed[j].sum() / 5:
-                    result[0, j] = self._corrected(result[0, j], terms[j], observed[j])
+        if self.related:
+            result[:2] = self.related.test(terms, observed, result[2], np.zeros(len(terms), bool))
+            return result
+        for j in np.flatnonzero(result[0] < WORTH_CHECKING):
+            if np.bincount(codes[observed[j], j].astype(int)).min() < observed[j].sum() / 5:
+                result[0, j] = self._corrected(result[0, j], terms[j], observed[j])
         return result
 
     def checked(self, log_p: Floats, x: Floats) -> Floats:
@@ -91,8 +92,8 @@ class ScoreTest:
         return corrected(log_p, df[0], parts, seen, chances, isinstance(null, Linear))
 
     def _solved(self, terms: Floats) -> tuple[Floats, Floats, Floats]:
-        sums = np.vecdot(terms[:, :, None], self.pulls).reshape(len(terms), -1)
-        return _solve(self.null.information(terms), sums, np.vecdot(terms, terms).max(axis=1))
+        sums = np.vecdot(terms[:, :, None], self.null.pulls).reshape(len(terms), -1)
+        return solve_scores(self.null.information(terms), sums, np.vecdot(terms, terms).max(axis=1))
 
     def _test(self, terms: Floats, observed: Bools) -> Floats:
         null, n_given = self.null, self.null.basis.shape[1]
@@ -100,7 +101,7 @@ class ScoreTest:
         if isinstance(null, Linear):
             shared, squares = null.with_target(terms, observed)
             lengths = np.vecdot(terms, terms).max(axis=1)
-            _, explained, df = _solve(null.information(terms), shared, lengths)
+            _, explained, df = solve_scores(null.information(terms), shared, lengths)
             share = np.minimum(ratio(explained, squares), 1)
             log_p, statistic = f_test(share, df, n_rows - 1 - n_given - df)
         else:
@@ -117,67 +118,4 @@ class ScoreTest:
             shared, squares = null.with_target(terms, observed)
             squares *= np.vecdot(terms[:, 0], terms[:, 0] * null.weights)
             effect = ratio(shared[:, 0], np.sqrt(squares)).clip(-1, 1)
-        if not null.has_plain_rows:
-            log_p, statistic = self._by_units(terms, observed, np.where(np.isnan(log_p), 0, df))
-        return np.array([log_p, statistic, df, effect])
-
-    def _by_units(self, terms: Floats, observed: Bools, df: Floats) -> tuple[Floats, Floats]:
-        """The score test with its variance from the summed contributions of each group, or row.
-
-        That variance is far too small for a sparse column that happens to miss a rare class, so it
-        is never taken to be less than what a column unrelated to the outcome would have.
-        """
-        parts = self._unit_sums(by_outcome(terms, self.pulls))
-        sums, (scales, correlations, covariance) = parts.sum(axis=-1), self._working_covariance
-        scaled = terms * scales
-        totals, sampling = self._unit_sums(scaled), self.null.sampling
-        spread = products(scaled * (1 - correlations[sampling.units]), scaled)
-        spread += products(totals * correlations, totals)
-        statistic = np.minimum(
-            *(
-                _solve(variance, sums, np.einsum("cii->c", variance))[1]
-                for variance in (products(parts, parts), np.kron(spread, covariance[None]))
-            )
-        )
-        n_units = np.count_nonzero(self._unit_sums(observed), axis=1)
-        share = np.minimum(statistic / n_units, 1)
-        return f_test(share, df, n_units - 1 - self._units_spent - df)
-
-    def _unit_sums(self, values: Floats) -> Floats:
-        return self.null.sampling.unit_sums(values.T).T
-
-    @cached_property
-    def _working_covariance(self) -> tuple[Floats, Floats, Floats]:
-        """Of the pulls: each row's scale, the correlation within each unit, and that among classes."""
-        strata, units = self.null.strata, self.null.sampling.units
-        covariance = self.pulls @ self.pulls.T / len(units)
-        white = np.linalg.pinv(covariance, _NEGLIGIBLE, hermitian=True)
-        totals, others = self._unit_sums(self.pulls), np.bincount(units) - 1
-        squares = np.vecdot(self.pulls, white @ self.pulls, axis=0)
-        paired = np.vdot(totals, white @ totals) - squares.sum()
-        correlation = min(paired / max(others[units] @ squares, _NEGLIGIBLE), 1)
-        variances = (np.bincount(strata, squares) / np.bincount(strata))[strata]
-        scales = np.sqrt(variances / max(variances.mean(), _NEGLIGIBLE))
-        return scales, np.maximum(correlation, -1 / np.maximum(others, 1)), covariance
-
-    @cached_property
-    def _units_spent(self) -> float:
-        """The degrees of freedom that the given columns take from the comparison between units."""
-        null = self.null
-        masses = self._unit_sums(null.weights)
-        between = (self._unit_sums(null.basis.T * null.weights) ** 2 / masses).sum()
-        left_between = (self._unit_sums(self.pulls) ** 2 / masses).sum()
-        return float(between * left_between / max(np.vdot(self.pulls, null.residuals), 1e-300))
-
-
-def _solve(information: Floats, sums: Floats, scale: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each candidate, the one-step coefficients, the score statistic and its degrees of freedom."""
-    sizes, axes = np.linalg.eigh(information)
-    counted = sizes > _NEGLIGIBLE * scale[:, None]
-    along = np.vecdot(axes, sums[:, :, None], axis=1)
-    steps = along / np.where(counted, sizes, np.inf)
-    return (
-        np.vecdot(axes, steps[:, None]),
-        np.vecdot(along, steps),
-        counted.sum(axis=1, dtype=float),
-    )
+        return np.array([log_p, statistic, np.where(np.isnan(log_p), 0, df), effect])

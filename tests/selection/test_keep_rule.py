@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+from scipy import stats
 
+from fsteps import FstepsError, recipe
 from tests.support import noise, select
 
 
@@ -41,3 +44,48 @@ def test_threshold_is_numpys_quantile(values, threshold):
 
 def test_scores_equal_within_rounding_rank_by_name():
     assert kept([0.3, 0.1 + 0.2, np.nan, np.inf], top_p=9) == [3, 0, 1]
+
+
+def graded(method):
+    """A recipe whose 40 columns range from a clear signal to none."""
+    y = noise(200, 1, 1)["x0"]
+    data = noise(200, 40) + np.outer(y, np.linspace(0.6, -0.3, 40).clip(0))
+    if method == "cox":
+        return recipe("Surv(time, died) ~ .", data.assign(time=np.exp(y), died=data.index % 4 > 0))
+    data = data > 0 if method == "xtab" else data
+    return recipe("y ~ .", data.assign(y=y if method == "corr" else y > 0))
+
+
+@pytest.mark.parametrize("method", ["aov", "corr", "roc", "xtab", "cox"])
+def test_max_fdr_is_benjamini_and_hochbergs_rule(method):
+    name = f"select_{method}"
+    rec = getattr(graded(method), f"step_{name}")(max_fdr=0.1)
+    prepped = rec.prep()
+    table, found = prepped.tidy(1), prepped.step(1).selected
+    assert found == list(table["variable"][stats.false_discovery_control(table["p_value"]) <= 0.1])
+    assert 5 < len(found) < 35
+    assert prepped.revise(name, top_p=3).step(1).selected == found[:3]
+    assert prepped.revise(name, top_p=39).step(1).selected == found
+    for changes in ({"max_fdr": 0.001}, {"max_fdr": None, "top_p": 39}):
+        fresh = rec.update(name, **changes).prep()
+        assert_frame_equal(prepped.revise(name, **changes).tidy(1), fresh.tidy(1), check_exact=True)
+
+
+def test_max_fdr_can_keep_nothing():
+    data = noise(60, 50).assign(flat=1, y=np.arange(60) % 2)
+    with pytest.warns(UserWarning, match="no column at max_fdr=0.05"):
+        assert select("aov", data, max_fdr=0.05, top_p=3).selected == []
+
+
+@pytest.mark.parametrize(
+    ("method", "rule", "message"),
+    [
+        ("aov", {"max_fdr": 1}, "below 1"),
+        ("aov", {"max_fdr": 0.1, "cutoff": 2}, "not with threshold or cutoff"),
+        ("aov", {}, "cutoff or max_fdr"),
+        ("fisher", {"max_fdr": 0.1}, "step_select_ubayfs"),
+    ],
+)
+def test_bad_uses_of_max_fdr(method, rule, message):
+    with pytest.raises(FstepsError, match=message):
+        getattr(recipe(), f"step_select_{method}")(**rule)
