@@ -31,16 +31,18 @@ def residuals(x: Floats, basis: Floats, weights: Weights = None) -> Floats:
     left, _, sd = centre(x, weights)
     weights = np.ones(len(x)) if weights is None else weights
     missing = np.isnan(left)
-    left[missing] = 0
+    gappy = np.flatnonzero(missing.any(axis=0))
+    gaps = missing if gappy.size else gappy  # An empty index costs nothing.
+    left[gaps] = 0
     basis = np.column_stack([np.full(len(x), weights.sum() ** -0.5), basis])
     weighted = basis * weights[:, None]
     slopes = weighted.T @ left
-    for j in np.flatnonzero(missing.any(axis=0)):
+    for j in gappy:
         products = np.eye(len(slopes)) - weighted[missing[:, j]].T @ basis[missing[:, j]]
         sizes, axes = np.linalg.eigh(products)
         slopes[:, j] = axes @ (axes.T @ slopes[:, j] / np.where(sizes > 1e-10, sizes, np.inf))
     left -= (slopes.T @ basis.T).T
-    left[missing] = 0
+    left[gaps] = 0
     left[:, np.maximum(left.max(axis=0), -left.min(axis=0)) <= 100 * _DEPENDENT * sd] = 0
-    left[missing] = np.nan
+    left[gaps] = np.nan
     return left

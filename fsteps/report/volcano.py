@@ -8,8 +8,8 @@ from fsteps.report.plots import BLUE, GREY, _axes, _legend, _short, _title
 from fsteps.runtime.errors import FstepsError
 from fsteps.selection.result import FittedSelection
 
-# A name needs about this share of the height, and of the width for each letter.
-_LINE, _LETTER = 0.04, 0.012
+# A name needs about this share of the height. One that would cover a better one is left out.
+_LINE = 0.03
 
 
 def plot_volcano(fitted: FittedSelection, top: int, ax: Axes | None) -> Axes:
@@ -32,22 +32,21 @@ def plot_volcano(fitted: FittedSelection, top: int, ax: Axes | None) -> Axes:
     handles = [Patch(color=BLUE, label="selected"), Patch(color=GREY, label="not selected")]
     rate, lines = fitted.step.rule.max_fdr or 0.05, []
     if (passing := rows["q_value"].to_numpy() <= rate).any():
-        style = {"color": "#888", "ls": "--", "lw": 1, "label": f"q ≤ {rate:g}"}
-        lines = [ax.axhline(y[passing].min(), **style)]
-    width, height = 1.25 * np.abs(x).max() or 1, 1.08 * y.max() or 1
-    ax.set(xlim=(-width, width), ylim=(0, height), xlabel="effect", ylabel="−log₁₀ p")
-    named: list[tuple[float, float, float]] = []
+        lines = [ax.axhline(y[passing].min(), color="#888", ls="--", lw=1, label=f"q ≤ {rate:g}")]
+    width, height = 1.5 * np.abs(x).max() or 1, 1.08 * y.max() or 1
+    ax.set(xlim=(-width, width), ylim=(0, height), xlabel="effect", ylabel="\N{MINUS SIGN}log₁₀ p")
+    named: list[float] = []
     for j in np.flatnonzero(kept)[:top]:
-        name = _short(rows["variable"].iloc[j])
-        across, up, reach = x[j] / width / 2, y[j] / height, _LETTER * len(name) / 2
-        if all(abs(across - a) > reach + r or abs(up - u) > _LINE for a, u, r in named):
-            named.append((across, up, reach))
+        side = 1 if x[j] > 0 else -1
+        if all(abs(side * (1 + y[j] / height) - place) > _LINE for place in named):
+            named.append(side * (1 + y[j] / height))
             ax.annotate(
-                name,
+                _short(rows["variable"].iloc[j]),
                 (x[j], y[j]),
-                (0, 4),
+                (5 * side, 0),
                 textcoords="offset points",
-                ha="center",
+                ha="left" if side > 0 else "right",
+                va="center",
                 fontsize="small",
                 parse_math=False,
             )

@@ -50,8 +50,19 @@ class NullModel:
         """For each candidate, the information on its coefficients, less what the given ones take."""
         raise NotImplementedError
 
+    def on_rows(self, rows: Ints) -> "NullModel | None":
+        """The model of some of the rows, unless they have only one class, or no event."""
+        raise NotImplementedError
+
+    def _setting_on(self, rows: Ints) -> tuple[Sampling, Given | None]:
+        sampling = self.sampling.rows(rows)
+        return sampling, self.given and self.given.rows(rows, sampling.weights)
+
     def adjust(self, x: Floats) -> Floats:
         """Columns less their fit on the given ones over their observed rows, and 0 in the others."""
+        means = np.vecdot(x.T, self.weights) / self.weights.sum()
+        if not self.is_adjusted and not np.isnan(means).any():
+            return np.asarray(x - means)
         left = residuals(x, self.basis, self.sampling.weights)
         if np.isnan(left.sum()):
             left[np.isnan(left)] = 0
@@ -136,6 +147,10 @@ class Logistic(NullModel):
             self._fit(indicators)
         self.residuals = (indicators - self.fitted)[1:]
 
+    def on_rows(self, rows: Ints) -> NullModel | None:
+        codes = np.unique(self.codes[rows], return_inverse=True)[1]
+        return Logistic(*self._setting_on(rows), codes) if codes.any() else None
+
     def _fit(self, indicators: Bools) -> None:
         """Newton's method. A class that some level lacks ends with a negligible chance there."""
         logs, rows = np.log(self.fitted), np.arange(len(self.codes))
@@ -184,6 +199,7 @@ class Hazards(NullModel):
 
     def __init__(self, sampling: Sampling, given: Given | None, outcome: Survival) -> None:
         super().__init__(sampling, given)
+        self.outcome = outcome
         self.model = model = fit_cox(RiskSets(outcome, sampling.weights), self.basis)
         self.target, self.residuals = model.residuals, model.residuals[None]
         self.exposure = self.weights * model.expected
@@ -192,6 +208,10 @@ class Hazards(NullModel):
         self.links = self.basis * self.exposure[:, None] - met
         """A column's products with these are the information that it shares with the given ones."""
         self.given_covariance = np.linalg.pinv(self.basis.T @ self.links, 1e-12, hermitian=True)
+
+    def on_rows(self, rows: Ints) -> NullModel | None:
+        outcome = self.outcome.rows(rows)
+        return Hazards(*self._setting_on(rows), outcome) if outcome.event.any() else None
 
     def information(self, terms: Floats) -> Floats:
         flat = terms.reshape(-1, terms.shape[-1])
@@ -217,7 +237,7 @@ def solve_scores(information: Floats, sums: Floats, scale: Floats) -> tuple[Floa
     """For each candidate, the one-step coefficients, the score statistic and its degrees of freedom."""
     sizes, axes = np.linalg.eigh(information)
     counted = sizes > NEGLIGIBLE * scale[:, None]
-    along = np.vecdot(axes, sums[:, :, None], axis=1)
+    along = (axes * sums[:, :, None]).sum(axis=1)
     steps = along / np.where(counted, sizes, np.inf)
     return (
         np.vecdot(axes, steps[:, None]),

@@ -19,18 +19,18 @@ def rank_sums(
     for column in range(len(values)):
         x, rows, size = values[column], order[column], sizes[column]
         below, start = 0.0, 0
-        for place in range(size):
-            masses[column, y[rows[place]]] += weights[rows[place]]
-            below -= weights[rows[place]] / 2
         while start < size:
             stop, tied = start + 1, weights[rows[start]]
             while stop < size and x[rows[stop]] == x[rows[start]]:
                 stop, tied = stop + 1, tied + weights[rows[stop]]
-            rank = below + tied / 2
             for place in range(start, stop):
-                sums[column, y[rows[place]]] += rank * weights[rows[place]]
-            squares[column] += tied * rank * rank
+                own, weight = y[rows[place]], weights[rows[place]]
+                masses[column, own] += weight
+                sums[column, own] += weight * (below + tied / 2)
+            squares[column] += tied * below * (below + tied) / 4
             below, start = below + tied, stop
+        for own in range(n_classes):
+            sums[column, own] -= masses[column, own] * below / 2
     return masses, sums, squares
 
 

@@ -74,7 +74,7 @@ class RelatedRows:
         covariance = pulls @ pulls.T / len(units)
         white = np.linalg.pinv(covariance, NEGLIGIBLE, hermitian=True)
         totals, others = self._sums(pulls), np.bincount(units) - 1
-        squares = np.vecdot(pulls, white @ pulls, axis=0)
+        squares = (pulls * (white @ pulls)).sum(axis=0)
         paired = np.vdot(totals, white @ totals) - squares.sum()
         correlation = min(paired / max(others[units] @ squares, NEGLIGIBLE), 1)
         variances = (np.bincount(strata, squares) / np.bincount(strata))[strata]
@@ -88,4 +88,4 @@ class RelatedRows:
         masses = self._sums(null.weights)
         between = (self._sums(null.basis.T * null.weights) ** 2 / masses).sum()
         left_between = (self._sums(null.pulls) ** 2 / masses).sum()
-        return float(between * left_between / nonzero(np.vdot(null.pulls, null.residuals)))
+        return float(between * left_between / nonzero((null.pulls * null.residuals).sum()))

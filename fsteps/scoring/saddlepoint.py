@@ -19,7 +19,8 @@ _FEW_ROWS, _HEAVY_KURTOSIS = 30, 10
 def rests_on_few_rows(x: Floats) -> Bools:
     """Whether each column is skewed with a third of it one value, heavy-tailed, or nearly empty."""
     observed = len(x) - np.isnan(x).sum(axis=0)
-    z = np.nan_to_num(standardized(x), copy=False)
+    z = standardized(x)
+    z[np.isnan(z)] = 0
     squares = z * z
     few = (observed < min(_FEW_ROWS, len(x) / 2)) | (
         np.vecdot(squares.T, squares.T) > _HEAVY_KURTOSIS * observed

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from fsteps.numerics.moments import mean_and_sd
 from fsteps.runtime.arrays import Bools, Floats, Ints, check_size, column_spans
 from fsteps.scoring.null_models import (
-    Hazards,
     Linear,
     NullModel,
     cross_table,
@@ -15,20 +13,37 @@ from fsteps.scoring.related_rows import RelatedRows
 from fsteps.scoring.saddlepoint import WORTH_CHECKING, corrected, rests_on_few_rows
 from fsteps.scoring.significance import f_test, log_chi_squared_tail, ratio
 
+_PROMISING = np.log(0.05)
+
 
 class ScoreTest:
     """The partial F test for numbers, and the score test of the logistic or Cox model.
 
     Results have a row for each field of `Tests`. The statistic is F, or chi-squared over its degrees
-    of freedom. The effect is the partial correlation, or with `per_sd` the one-step coefficient.
+    of freedom. The effect is the partial correlation, or with `as_slope` the one-step coefficient.
     """
 
-    def __init__(self, null: NullModel, per_sd: bool = False) -> None:
-        self.null, self.per_sd = null, per_sd
+    def __init__(self, null: NullModel, as_slope: bool = False) -> None:
+        self.null, self.as_slope = null, as_slope
         self.related = None if null.has_plain_rows else RelatedRows(null)
 
     def of_block(self, x: Floats, n_levels: Ints) -> Floats:
-        """Test columns of a moderate scale, of which those with levels hold codes."""
+        """Test columns of a moderate scale, of which those with levels hold codes.
+
+        One logistic or Cox model serves all. For a column with gaps that is valid, but only close to
+        the test on its observed rows, so one that shows promise gets a model of its own.
+        """
+        result = self._of_mixed(x, n_levels)
+        promising = np.flatnonzero((result[0] < _PROMISING) & np.isnan(x.sum(axis=0)))
+        for j in () if isinstance(self.null, Linear) else promising:
+            rows, fields = np.flatnonzero(~np.isnan(x[:, j])), slice(4 if self.as_slope else 3)
+            result[fields, j] = np.nan
+            if null := self.null.on_rows(rows):
+                own = ScoreTest(null, self.as_slope)._of_mixed(x[rows, j, None], n_levels[[j]])
+                result[fields, j] = own[fields, 0]
+        return result
+
+    def _of_mixed(self, x: Floats, n_levels: Ints) -> Floats:
         if not n_levels.any():
             return self.of_numbers(x)
         result = np.empty((4, len(n_levels)))
@@ -47,8 +62,6 @@ class ScoreTest:
         result = self._test(terms, observed)
         if self.related:
             result[:2] = self.related.test(terms, observed, result[2], ~rests_on_few_rows(x))
-        if self.per_sd:
-            result[3] *= mean_and_sd(x, self.null.sampling.weights)[1]
         result[0] = self.checked(result[0], x)
         return result
 
@@ -59,8 +72,6 @@ class ScoreTest:
         )
         terms = self.null.adjust(indicators.reshape(-1, len(codes)).T).T.reshape(indicators.shape)
         result = self._test(terms, observed)
-        if self.per_sd:
-            result[3] *= mean_and_sd(codes, self.null.sampling.weights)[1]
         if self.related:
             result[:2] = self.related.test(terms, observed, result[2], np.zeros(len(terms), bool))
             return result
@@ -110,7 +121,7 @@ class ScoreTest:
                 chi_squared *= np.maximum(1 - (n_given + 1) / n_rows, 0)
             statistic = ratio(chi_squared, np.where(n_rows > n_given + 1, df, 0))
             log_p = log_chi_squared_tail(statistic * df, df)
-        if terms.shape[1] == 1 and self.per_sd and isinstance(null, Hazards):
+        if terms.shape[1] == 1 and self.as_slope and not isinstance(null, Linear):
             effect = slopes[:, 0]
         elif terms.shape[1] == 1 and isinstance(null, Linear):
             effect = np.sign(shared[:, 0]) * np.sqrt(share)

@@ -60,6 +60,8 @@ def log_f_tail(f: Floats, df_between: Floats, df_within: Floats) -> Floats:
 
 
 def log_chi_squared_tail(statistic: Floats, df: Floats) -> Floats:
+    if (df == 1).all():  # The normal tail is twenty times as fast.
+        return np.asarray(np.log(2) + special.log_ndtr(-np.sqrt(statistic)))
     p = special.chdtrc(df, statistic)
     result = np.log(np.maximum(p, _UNDERFLOW))
     if (far := p < _UNDERFLOW).any():

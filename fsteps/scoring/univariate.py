@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from fsteps.numerics.blocks import code_type
 from fsteps.numerics.correlation import CorrelationMethod
-from fsteps.numerics.moments import observed_share
+from fsteps.numerics.moments import observed_share, standardized
 from fsteps.numerics.order import ranks
 from fsteps.numerics.outcomes import Numbers
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights
@@ -45,7 +46,8 @@ def anova(data: Dataset) -> Scores:
 
 def class_moments(x: Floats, y: Ints, weights: Weights = None) -> tuple[Array, Floats, Floats]:
     """For each column, the size and the mean of each class, and the sum of squares within them."""
-    order, sizes = np.argsort(y, kind="stable"), np.bincount(y)
+    sizes = np.bincount(y)
+    order = np.argsort(y.astype(code_type(len(sizes))), kind="stable")  # Small codes sort by radix.
     columns, starts = x.T.take(order, axis=1), np.cumsum(sizes) - sizes
     masses = None if weights is None else weights[order]
     counts = np.broadcast_to(np.bincount(y, weights), (len(columns), len(sizes)))
@@ -159,11 +161,15 @@ def correlation(data: Dataset, method: CorrelationMethod) -> Scores:
 
 
 def cox(data: Dataset) -> Scores:
-    test = ScoreTest(null_model(data.outcome, data.sampling, data.given), per_sd=True)
-    blocks = data.each_block(
-        lambda span: test.of_block(data.unit_scaled(span), data.n_levels[span])
-    )
-    tests = Tests(*np.hstack(blocks))
+    test = ScoreTest(null_model(data.outcome, data.sampling, data.given), as_slope=True)
+
+    def of_block(span: slice) -> Floats:
+        x, nominal = data.block(span), data.nominal[span]
+        scaled = standardized(x, data.weights)
+        scaled[:, nominal] = x[:, nominal]
+        return test.of_block(scaled, data.n_levels[span])
+
+    tests = Tests(*np.hstack(data.each_block(of_block)))
     return Scores(tests.surprise, {"statistic": tests.statistic * tests.df, **tests.columns()})
 
 

@@ -188,8 +188,8 @@ class CrossTable(OneAtATime, name="select_xtab", title="Association test"):
 class Cox(OneAtATime, name="select_cox", title="Cox score test"):
     """Score by -log10 of the p-value of the Cox model's score test, with Efron's handling of ties.
 
-    The `effect` is the one-step log hazard ratio per standard deviation. The table adds the
-    chi-squared `statistic`.
+    The `effect` is the one-step log hazard ratio per standard deviation, or for the second of two
+    levels. The table adds the chi-squared `statistic`.
 
     Examples:
         >>> data = pd.DataFrame({"time": range(1, 21), "died": [1, 1, 1, 0] * 5})

@@ -103,6 +103,13 @@ def test_cox_score_test_matches_statsmodels_on_tied_times(given):
             assert found["effect"][name] == pytest.approx(step * data[name].std(), rel=1e-5)
 
 
+@pytest.mark.parametrize(("method", "task"), [("cox", "survival"), ("aov", "three")])
+def test_a_promising_column_with_gaps_is_tested_on_its_observed_rows(method, task):
+    data = study(task, 400).assign(x0=lambda d: d["x0"].where(d.index % 3 > 0))
+    found, expected = (table(method, rows, given=GIVEN).loc["x0"] for rows in (data, data.dropna()))
+    assert_allclose(*(row[["n", "score", "effect"]].astype(float) for row in (found, expected)))
+
+
 def test_correlation_with_martingale_residuals():
     data = study("survival").assign(time=lambda d: d["time"] + d.index / 1000).sort_values("time")
     left = data["died"] - np.cumsum(data["died"] / np.arange(200, 0, -1))
