@@ -3,12 +3,7 @@
 import numpy as np
 
 from fsteps.runtime.arrays import Bools, Floats, Ints, check_size, column_spans
-from fsteps.scoring.null_models import (
-    Linear,
-    NullModel,
-    cross_table,
-    solve_scores,
-)
+from fsteps.scoring.null_models import Linear, NullModel, cross_table, solve_scores
 from fsteps.scoring.related_rows import RelatedRows
 from fsteps.scoring.saddlepoint import WORTH_CHECKING, corrected, rests_on_few_rows
 from fsteps.scoring.significance import f_test, log_chi_squared_tail, ratio
@@ -117,7 +112,8 @@ class ScoreTest:
             log_p, statistic = f_test(share, df, n_rows - 1 - n_given - df)
         else:
             slopes, chi_squared, df = self._solved(terms)
-            if n_given > max(5, len(null.weights) / 20):  # As in matched pairs, where it is double.
+            # Many given terms inflate the statistic: in matched pairs, they double it.
+            if n_given > max(5, len(null.weights) / 20):
                 chi_squared *= np.maximum(1 - (n_given + 1) / n_rows, 0)
             statistic = ratio(chi_squared, np.where(n_rows > n_given + 1, df, 0))
             log_p = log_chi_squared_tail(statistic * df, df)
