@@ -1,0 +1,128 @@
+"""The test of what each column adds to a null model, under any groups and weights."""
+
+import numpy as np
+
+from fsteps.runtime.arrays import Bools, Floats, Ints, check_size, column_spans
+from fsteps.scoring.null_models import Linear, NullModel, cross_table, solve_scores
+from fsteps.scoring.related_rows import RelatedRows
+from fsteps.scoring.saddlepoint import WORTH_CHECKING, corrected, rests_on_few_rows
+from fsteps.scoring.significance import f_test, log_chi_squared_tail, ratio
+
+_PROMISING = np.log(0.05)
+
+
+class ScoreTest:
+    """The partial F test for numbers, and the score test of the logistic or Cox model.
+
+    Results have a row for each field of `Tests`. The statistic is F, or chi-squared over its degrees
+    of freedom. The effect is the partial correlation, or with `as_slope` the one-step coefficient.
+    """
+
+    def __init__(self, null: NullModel, as_slope: bool = False) -> None:
+        self.null, self.as_slope = null, as_slope
+        self.related = None if null.has_plain_rows else RelatedRows(null)
+
+    def of_block(self, x: Floats, n_levels: Ints) -> Floats:
+        """Test columns of a moderate scale, of which those with levels hold codes.
+
+        One logistic or Cox model serves all. For a column with gaps that is valid, but only close to
+        the test on its observed rows, so one that shows promise gets a model of its own.
+        """
+        result = self._of_mixed(x, n_levels)
+        promising = np.flatnonzero((result[0] < _PROMISING) & np.isnan(x.sum(axis=0)))
+        for j in () if isinstance(self.null, Linear) else promising:
+            rows, fields = np.flatnonzero(~np.isnan(x[:, j])), slice(4 if self.as_slope else 3)
+            result[fields, j] = np.nan
+            if null := self.null.on_rows(rows):
+                own = ScoreTest(null, self.as_slope)._of_mixed(x[rows, j, None], n_levels[[j]])
+                result[fields, j] = own[fields, 0]
+        return result
+
+    def _of_mixed(self, x: Floats, n_levels: Ints) -> Floats:
+        if not n_levels.any():
+            return self.of_numbers(x)
+        result = np.empty((4, len(n_levels)))
+        for count in np.unique(n_levels):
+            alike, size = np.flatnonzero(n_levels == count), max(count, 1) * len(self.null.pulls)
+            check_size(max(len(x), size), size, "Pool rare levels first, with step_other.")
+            for span in column_spans(len(x) * size, len(alike)):
+                part = x[:, alike[span]]
+                result[:, alike[span]] = (
+                    self._of_levels(part, count) if count else self.of_numbers(part)
+                )
+        return result
+
+    def of_numbers(self, x: Floats) -> Floats:
+        terms, observed = self.null.adjust(x).T[:, None], ~np.isnan(x.T)
+        result = self._test(terms, observed)
+        if self.related:
+            result[:2] = self.related.test(terms, observed, result[2], ~rests_on_few_rows(x))
+        result[0] = self.checked(result[0], x)
+        return result
+
+    def _of_levels(self, codes: Floats, count: int) -> Floats:
+        observed = ~np.isnan(codes.T)
+        indicators = np.where(
+            observed[:, None], codes.T[:, None] == np.arange(1, count)[:, None], np.nan
+        )
+        terms = self.null.adjust(indicators.reshape(-1, len(codes)).T).T.reshape(indicators.shape)
+        result = self._test(terms, observed)
+        if self.related:
+            result[:2] = self.related.test(terms, observed, result[2], np.zeros(len(terms), bool))
+            return result
+        for j in np.flatnonzero(result[0] < WORTH_CHECKING):
+            if np.bincount(codes[observed[j], j].astype(int)).min() < observed[j].sum() / 5:
+                result[0, j] = self._corrected(result[0, j], terms[j], observed[j])
+        return result
+
+    def checked(self, log_p: Floats, x: Floats) -> Floats:
+        """The log p-values of numeric columns, corrected where a few rows would exaggerate them."""
+        small = np.flatnonzero(log_p < WORTH_CHECKING)
+        if small.size and self.null.has_plain_rows:
+            for j in small[rests_on_few_rows(x[:, small])]:
+                terms = self.null.adjust(x[:, [j]]).T
+                log_p[j] = self._corrected(log_p[j], terms, ~np.isnan(x[:, j]))
+        return log_p
+
+    def _corrected(self, log_p: float, terms: Floats, observed: Bools) -> float:
+        null = self.null
+        slopes, _, df = self._solved(terms[None])
+        codes, values = null.outcomes
+        terms, codes, chances = terms[:, observed], codes[observed], null.chances(observed)
+        kinds = np.arange(len(codes))
+        if len(terms) == 1 and not null.is_adjusted:  # Rows with one value are then alike.
+            distinct, kinds = np.unique(terms[0], return_inverse=True)
+            terms, chances = distinct[None], chances[:1]
+        seen = cross_table(kinds, codes, terms.shape[1], values.shape[1])
+        parts = terms.T @ slopes.reshape(len(terms), -1) @ values
+        return corrected(log_p, df[0], parts, seen, chances, isinstance(null, Linear))
+
+    def _solved(self, terms: Floats) -> tuple[Floats, Floats, Floats]:
+        sums = np.vecdot(terms[:, :, None], self.null.pulls).reshape(len(terms), -1)
+        return solve_scores(self.null.information(terms), sums, np.vecdot(terms, terms).max(axis=1))
+
+    def _test(self, terms: Floats, observed: Bools) -> Floats:
+        null, n_given = self.null, self.null.basis.shape[1]
+        n_rows, effect = observed.sum(axis=1), np.full(len(terms), np.nan)
+        if isinstance(null, Linear):
+            shared, squares = null.with_target(terms, observed)
+            lengths = np.vecdot(terms, terms).max(axis=1)
+            _, explained, df = solve_scores(null.information(terms), shared, lengths)
+            share = np.minimum(ratio(explained, squares), 1)
+            log_p, statistic = f_test(share, df, n_rows - 1 - n_given - df)
+        else:
+            slopes, chi_squared, df = self._solved(terms)
+            # Many given terms inflate the statistic: in matched pairs, they double it.
+            if n_given > max(5, len(null.weights) / 20):
+                chi_squared *= np.maximum(1 - (n_given + 1) / n_rows, 0)
+            statistic = ratio(chi_squared, np.where(n_rows > n_given + 1, df, 0))
+            log_p = log_chi_squared_tail(statistic * df, df)
+        if terms.shape[1] == 1 and self.as_slope and not isinstance(null, Linear):
+            effect = slopes[:, 0]
+        elif terms.shape[1] == 1 and isinstance(null, Linear):
+            effect = np.sign(shared[:, 0]) * np.sqrt(share)
+        elif terms.shape[1] == 1 and null.target is not None:
+            shared, squares = null.with_target(terms, observed)
+            squares *= np.vecdot(terms[:, 0], terms[:, 0] * null.weights)
+            effect = ratio(shared[:, 0], np.sqrt(squares)).clip(-1, 1)
+        return np.array([log_p, statistic, np.where(np.isnan(log_p), 0, df), effect])
