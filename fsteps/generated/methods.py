@@ -1270,9 +1270,11 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> Self:
-        """Score by -log10 of the p-value of a one-way ANOVA. The table adds the F `statistic`.
+        """Score by -log10 of the p-value of an F test. The table adds the F `statistic`.
 
-        It takes numeric columns against classes, or nominal columns against a numeric outcome.
+        It takes numeric columns against classes, and any column against a numeric outcome. The `effect`
+        is Cohen's d for two classes, and the correlation for a numeric outcome. With `given`, the test
+        is the partial F test, or for classes the score test of the logistic model.
 
         Args:
             *columns: Names or selectors; by default, all predictors.
@@ -1499,7 +1501,9 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> Self:
-        """Score by absolute correlation with a numeric outcome.
+        """Score by absolute correlation with a numeric outcome, or with survival's martingale residuals.
+
+        The `effect` is the correlation with its sign. With `given`, it is the partial one.
 
         Args:
             *columns: Names or selectors; by default, all predictors.
@@ -1535,6 +1539,61 @@ class StepMethods:
                 max_fdr=max_fdr,
                 drop=drop,
                 method=method,
+            )
+        )
+
+    def step_select_cox(
+        self,
+        /,
+        *columns: Columns,
+        outcome: str | int | None = None,
+        given: Columns = (),
+        top_p: int | None = None,
+        threshold: float | None = None,
+        cutoff: float | None = None,
+        max_fdr: float | None = None,
+        drop: bool = True,
+        skip: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Score by -log10 of the p-value of the Cox model's score test, with Efron's handling of ties.
+
+        The `effect` is the one-step log hazard ratio per standard deviation, or for the second of two
+        levels. The table adds the chi-squared `statistic`.
+
+        Args:
+            *columns: Names or selectors; by default, all predictors.
+            outcome: The outcome to score against, if the recipe has several.
+            given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
+            top_p: Keep the best so many.
+            threshold: Keep scores at or above this quantile, such as 0.9 for the best tenth.
+            cutoff: Keep scores that reach this value, as well as any that the other two keep.
+            max_fdr: Keep the columns whose `q_value` is at most this false-discovery rate, and at most
+                `top_p` of them. For the tests, spikeslab and UBayFS.
+            drop: With False, score and vote in UBayFS, but remove nothing.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"time": range(1, 21), "died": [1, 1, 1, 0] * 5})
+            >>> data = data.assign(dose=data["time"] // 3, arm=[0, 1] * 10)
+            >>> recipe("Surv(time, died) ~ .", data).step_select_cox(max_fdr=0.05).prep().step(1).selected
+            ['dose']
+        """
+        return self.add(
+            _selection.univariate.Cox(
+                columns=columns,
+                skip=skip,
+                id=id,
+                outcome=outcome,
+                given=given,
+                top_p=top_p,
+                threshold=threshold,
+                cutoff=cutoff,
+                max_fdr=max_fdr,
+                drop=drop,
             )
         )
 
@@ -2454,6 +2513,7 @@ class StepMethods:
         self,
         /,
         *columns: Columns,
+        per_class: bool = False,
         outcome: str | int | None = None,
         given: Columns = (),
         top_p: int | None = None,
@@ -2466,8 +2526,12 @@ class StepMethods:
     ) -> Self:
         """Score by the area under the ROC curve, folded to at least 1/2 and averaged over pairs of classes.
 
+        The test is Wilcoxon's, or Kruskal and Wallis's, and the `effect` is twice the area less 1.
+
         Args:
             *columns: Names or selectors; by default, all predictors.
+            per_class: Find markers. Each class is set against the rest, and the keep rule applies to
+                the columns that are higher in it. The table adds `class`, and the z `statistic`.
             outcome: The outcome to score against, if the recipe has several.
             given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
@@ -2498,6 +2562,7 @@ class StepMethods:
                 cutoff=cutoff,
                 max_fdr=max_fdr,
                 drop=drop,
+                per_class=per_class,
             )
         )
 
@@ -2866,12 +2931,13 @@ class StepMethods:
     ) -> Self:
         """Score nominal columns by the p-value of their table against the classes. Smaller is better.
 
-        The test is chi-squared, with Yates's correction for 2 x 2. The table adds its `statistic`.
+        The test is chi-squared, with Yates's correction for 2 x 2, where the `effect` is phi. The table
+        adds its `statistic`. With `given`, it is the score test of the logistic model.
 
         Args:
             *columns: Names or selectors; by default, all predictors.
-            exact: Use Fisher's test. Beyond 2 x 2 it samples tables, and p is at least 0.0001.
-            fdr: Adjust the p-values by Benjamini and Hochberg's method.
+            exact: Use Fisher's test. Beyond 2 x 2 it samples tables, and below 0.0001 chi-squared takes over.
+            fdr: Score by the q-value of Benjamini and Hochberg, instead of the p-value.
             random_state: Seeds that sampling.
             outcome: The outcome to score against, if the recipe has several.
             given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.

@@ -195,7 +195,7 @@ class PreppedRecipe:
     def plot(
         self,
         step: str | int | None = None,
-        type: Literal["scores", "path"] = "scores",
+        type: Literal["scores", "path", "volcano"] = "scores",
         *,
         top: int = 30,
         ax: "Axes | None" = None,
@@ -204,7 +204,8 @@ class PreppedRecipe:
 
         Args:
             step: The step; by default, the last selection step.
-            type: "path" draws a greedy step's criterion, pick by pick.
+            type: "path" draws a greedy step's criterion, pick by pick, and "volcano" a test's
+                p-values against its effects.
             top: The most columns to name.
             ax: The Matplotlib axes to draw on; by default, those of a new figure.
         """

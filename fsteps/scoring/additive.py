@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from fsteps.numerics.moments import centre, standardized
+from fsteps.numerics.moments import centre, nonzero, standardized
 from fsteps.numerics.order import ranks
 from fsteps.numerics.outcomes import Survival
-from fsteps.runtime.arrays import Bools, Floats, Ints, check_size
+from fsteps.runtime.arrays import Bools, Floats, Ints, check_size, column_spans
 from fsteps.scoring.dataset import Dataset
 
 _CURVE_SCALE = 1 / 2.5
@@ -53,20 +53,27 @@ class Terms:
     def _fields(self) -> tuple[Floats, ...]:
         return self.vectors, self.owners, self.is_curve, self.scales, self.lengths, self.handicaps
 
-    def handicapped(self, y: Floats) -> "Terms":
+    def handicapped(self, y: Floats, is_smooth: Bools) -> "Terms":
         """Where a rare value meets a rare outcome, normal errors see far more evidence than there is.
 
-        A peaked column's terms give up the part that a variance taken from its own rows would not see.
+        A peaked column gives up the part that a variance from its own rows would not see. If it and
+        the outcome are smooth, that variance is about what its other rows predict.
         """
-        handicaps, n_rows = np.zeros(len(self.owners)), y.shape[1]
-        sizes, straight = (y**2).mean(axis=0), np.flatnonzero(~self.is_curve)
-        kurtosis = n_rows * np.einsum("ij,ij,ij,ij->i", *[self.vectors[straight]] * 4)
+        straight, handicaps = np.flatnonzero(~self.is_curve), np.zeros(len(self.owners))
+        kurtosis = y.shape[1] * np.einsum("ij,ij,ij,ij->i", *[self.vectors[straight]] * 4)
         peaked = np.flatnonzero(
             np.isin(self.owners, self.owners[straight[kurtosis > _USUAL_KURTOSIS]])
         )
-        vectors = self.vectors[peaked]
-        inflation = np.maximum(vectors**2 @ sizes / sizes.mean(), 1)
-        handicaps[peaked] = ((vectors @ y.T) ** 2).sum(axis=1) / 2 * (1 - 1 / inflation)
+        sizes = (y**2).mean(axis=0)
+        for span in column_spans(y.shape[1], len(peaked)):
+            vectors, smooth = self.vectors[peaked[span]], is_smooth[self.owners[peaked[span]]]
+            products, leverages = vectors @ y.T, vectors**2
+            variances = leverages @ sizes
+            errors = y[0] - products[smooth, :1] * vectors[smooth]
+            errors /= np.maximum(1 - leverages[smooth], 1e-3)
+            variances[smooth] = np.vecdot(leverages[smooth], errors**2)
+            trusted = np.minimum(sizes.mean() / nonzero(variances), 1)
+            handicaps[peaked[span]] = (products**2).sum(axis=1) / 2 * (1 - trusted)
         return replace(self, handicaps=handicaps)
 
 
@@ -137,7 +144,7 @@ def responses(data: Dataset) -> Floats:
 
 def terms_of(data: Dataset, rows: Rows, curves: bool) -> Terms:
     """A missing value takes the mean of each term. A column that is given has no terms."""
-    most = np.where(data.nominal, data.n_levels, 5 if curves else 1).sum()
+    most = np.where(data.nominal, data.n_levels, 6 if curves else 1).sum()
     check_size(data.n_rows, int(most) // 2, "Narrow the columns first, or set curves=False.")
 
     def of_block(span: slice) -> list[Terms]:
@@ -146,8 +153,9 @@ def terms_of(data: Dataset, rows: Rows, curves: bool) -> Terms:
         found = [_level_terms(x[:, j], columns[j], rows) for j in np.flatnonzero(nominal)]
         if nominal.all():
             return found
-        numeric = x.T[~nominal].T if nominal.any() else x
-        return [*found, _number_terms(numeric, columns[~nominal], rows, curves)]
+        x = x.T[~nominal].T if nominal.any() else x
+        shapes = [x, *_curves(x, data.store.floats(columns[~nominal]))] if curves else [x]
+        return [*found, _number_terms(shapes, columns[~nominal], rows)]
 
     pieces = [terms._fields() for found in data.each_block(of_block) for terms in found]
     fields = [np.concatenate(values) for values in zip(*pieces, strict=True)]
@@ -155,13 +163,16 @@ def terms_of(data: Dataset, rows: Rows, curves: bool) -> Terms:
     return Terms(*(values[order] for values in fields))
 
 
-def _number_terms(x: Floats, columns: Ints, rows: Rows, curves: bool) -> Terms:
-    """The values, and then Legendre polynomials of the ranks, by Gram and Schmidt's method."""
-    raw, gaps = [x], np.isnan(x)
-    if curves:
-        place = (2 * ranks(x) - 1) / (len(x) - gaps.sum(axis=0)) - 1
-        square = place * place
-        raw += [place, square, square * place, square * square]
+def _curves(x: Floats, unclipped: Floats) -> list[Floats]:
+    """Legendre polynomials of the ranks, once made orthogonal; and the tails that clipping cut off."""
+    place = (2 * ranks(x) - 1) / (len(x) - np.isnan(x).sum(axis=0)) - 1
+    square = place * place
+    return [place, square, square * place, square * square, unclipped - x]
+
+
+def _number_terms(raw: list[Floats], columns: Ints, rows: Rows) -> Terms:
+    """Each column's shapes, made orthonormal in turn by Gram and Schmidt's method."""
+    x, gaps = raw[0], np.isnan(raw[0])
     vectors = np.empty((x.shape[1], len(raw), len(rows.known)))
     lengths = np.empty(vectors.shape[:2])
     for degree, values in enumerate(raw):

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from fsteps.numerics.sampling import Sampling
+from fsteps.numerics.ties import is_heavily_tied
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.workers import one_blas_thread
 from fsteps.scoring.additive import Rows, Terms, likeness, responses, terms_of
@@ -20,7 +21,7 @@ from fsteps.scoring.given import Given
 NEAR_COPY = 0.95
 _FIRST_POOL, _MOST_TERMS, _MOST_GROWTHS = 200, 6000, 8
 _WORTH_A_PLACE, _WORTH_ANOTHER_LOOK = 0.002, 0.05
-_WARM_UP, _SWEEPS, _MOST_DOUBLINGS = 25, 150, 4
+_WARM_UP, _SWEEPS, _MOST_DOUBLINGS = 25, 150, 3
 _AGREEMENT = 0.1
 _LEAST_INFORMATION, _LEAST_PRECISION = 2, 0.01
 
@@ -130,7 +131,10 @@ def _fit(
     chains = Chains(
         directions[varies] * np.sqrt(rows.count), rows.count, among or len(terms.columns), seed
     )
-    terms = terms.handicapped(chains.y)
+    is_smooth = np.zeros(data.n_columns, dtype=bool)
+    if data.outcome.task == "regression" and not is_heavily_tied(y.copy())[0]:
+        is_smooth = ~data.nominal & ~data.by_column(is_heavily_tied)
+    terms = terms.handicapped(chains.y, is_smooth)
     _find_pool(chains, terms)
     for doubling in data.workers.track(range(_MOST_DOUBLINGS + 1), _MOST_DOUBLINGS + 1):
         chains.run(_SWEEPS * 2 ** max(doubling - 1, 0), n_samples=4)

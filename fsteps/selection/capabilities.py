@@ -4,9 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
-
-from fsteps.runtime.arrays import Bools, Floats
+from fsteps.numerics.ties import is_heavily_tied
 from fsteps.runtime.errors import FstepsError
 from fsteps.selection.candidates import Candidates
 
@@ -60,7 +58,7 @@ class Capabilities:
                 f"Add {mend} or another imputation step first."
             )
         is_unsafe = data.given and self.adjusts == "distributions"
-        if is_unsafe and (tied := data.nominal | data.by_column(_is_heavily_tied)).any():
+        if is_unsafe and (tied := data.nominal | data.by_column(is_heavily_tied)).any():
             raise FstepsError(
                 f"with given, it cannot score {data.named(tied)}: what is left of a nominal or "
                 "heavily tied column, such as a genotype or a count, would betray the given ones. "
@@ -77,12 +75,3 @@ class Capabilities:
         elif data.schema.kinds[name] == "numeric":
             advice += f', or give the recipe task="{task}"'
         return f"it is for {task}, but the outcome {name!r} calls for {data.task}. {advice}."
-
-
-def _is_heavily_tied(x: Floats) -> Bools:
-    """Whether two of a column's rows have the same value more than one time in twenty."""
-    x.sort(axis=0)
-    rows = np.arange(len(x))[:, None]
-    run_start = np.maximum.accumulate(np.where(np.diff(x, axis=0, prepend=np.nan) != 0, rows, 0))
-    observed = len(x) - np.isnan(x).sum(axis=0)
-    return np.asarray((rows - run_start).sum(axis=0) > observed * (observed - 1) / 40)

@@ -8,7 +8,7 @@ from fsteps.core.arguments import Seed
 from fsteps.numerics.ranking import best_first
 from fsteps.runtime.errors import warn
 from fsteps.scoring.dataset import Scores
-from fsteps.selection.base import SelectionStep
+from fsteps.selection.base import ADDS_NOTHING, SelectionStep
 from fsteps.selection.candidates import Candidates
 from fsteps.selection.capabilities import TUKEY, Capabilities
 from fsteps.selection.keep import KeepRule
@@ -85,4 +85,4 @@ class SpikeSlab(
         for best, others in found.stand_ins.items():
             stand_ins[best] = tuple(data.names[j] for j in others)
         extras = {"q_value": q_value, "shape": shape, "effect": found.slope, "stand_ins": stand_ins}
-        return Scores(probability, extras, "adds nothing to the given columns", key)
+        return Scores(probability, extras, ADDS_NOTHING, key)

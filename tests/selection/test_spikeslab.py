@@ -19,9 +19,9 @@ def enumerated(x, y, curves):
     (n, p), places = x.shape, stats.rankdata(x, axis=0)
     y = np.linalg.qr(y - y.mean(axis=0))[0] * np.sqrt(n - 1)
     bases = [
-        np.linalg.qr(np.column_stack([np.ones(n), v, *((2 * r - 1 - n) ** k for k in (1, 2, 3, 4))]))[
-            0
-        ][:, 1:]
+        np.linalg.qr(
+            np.column_stack([np.ones(n), v, *((2 * r - 1 - n) ** k for k in (1, 2, 3, 4))])
+        )[0][:, 1:]
         for v, r in zip(x.T, places.T, strict=True)
     ]
     slabs = stats.invgamma(2, scale=2 * 0.03 * (n - 1)).ppf((np.arange(60) + 0.5) / 60)
@@ -121,6 +121,7 @@ NULL_STUDIES = {
     "weights": lambda seed: noise(200, 300, seed).assign(
         y=np.arange(200) % 2, w=rng(seed).lognormal(0, 1.2, 200)
     ),
+    "long tails": lambda seed: np.exp(1.5 * noise(150, 601, seed)).rename(columns={"x600": "y"}),
     "rare values": lambda seed: (
         (noise(200, 600, seed) > 2.3).astype(int).assign(y=np.arange(200) < 12)
     ),

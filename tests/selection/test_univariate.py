@@ -169,7 +169,7 @@ def test_exact_tests_of_large_tables_rank_beyond_the_sampling_floor(rows, levels
 def test_the_volcano_plot_puts_evidence_against_effect():
     from matplotlib import pyplot as plt
 
-    from fsteps.report.volcano import plot_volcano
+    from fsteps.report.plots.volcano import plot_volcano
 
     fitted = select("aov", planted().rename(columns={"x0": "$\\x0$"}), top_p=2)
     ax = plot_volcano(fitted, 30, None)

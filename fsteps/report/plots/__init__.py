@@ -9,19 +9,24 @@ from fsteps.core.fitted import Fitted
 from fsteps.report.plots.evaluation import plot_evaluation as plot_evaluation
 from fsteps.report.plots.scores import plot_path, plot_scores
 from fsteps.report.plots.ubayfs import plot_ubayfs
+from fsteps.report.plots.volcano import plot_volcano
 from fsteps.runtime.errors import FstepsError
 from fsteps.selection.result import FittedSelection
 from fsteps.selection.ubayfs import FittedUBayFS
 
+StepPlot = Literal["scores", "path", "volcano"]
 
-def plot_step(fitted: Fitted, kind: Literal["scores", "path"], top: int, ax: Axes | None) -> Axes:
-    kind, top = checked("type", kind, Literal["scores", "path"]), checked("top", top, Count)
+
+def plot_step(fitted: Fitted, kind: StepPlot, top: int, ax: Axes | None) -> Axes:
+    kind, top = checked("type", kind, StepPlot), checked("top", top, Count)
     if not isinstance(fitted, FittedSelection):
         raise FstepsError(
             f"Step {fitted.id!r} has no scores to plot. Choose a selection step, or use tidy."
         )
     if kind == "path":
         return plot_path(fitted, top, ax)
+    if kind == "volcano":
+        return plot_volcano(fitted, top, ax)
     if isinstance(fitted, FittedUBayFS):
         return plot_ubayfs(fitted, top, ax)
     return plot_scores(fitted, top, ax)

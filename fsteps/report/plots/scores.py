@@ -1,11 +1,12 @@
 """A selection step's scores, and a greedy step's path."""
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from fsteps.report.plots.style import BLUE, GREY, axes, legend, name_rows, short_names, title
-from fsteps.runtime.errors import FstepsError
+from fsteps.runtime.errors import FstepsError, counted
 from fsteps.selection.greedy import GreedyStep
 from fsteps.selection.result import FittedSelection
 
@@ -19,10 +20,22 @@ def plot_scores(fitted: FittedSelection, top: int, ax: Axes | None) -> Axes:
         ax.set_xscale("log")
     meaning = "score when picked, or at the end" if isinstance(fitted.step, GreedyStep) else "score"
     ax.set_xlabel(f"{meaning} (smaller is better)" if smaller else meaning)
+    if "stand_ins" in rows:
+        _as_probabilities(ax, rows)
     name_rows(ax, rows)
     title(ax, fitted, len(rows))
     legend(ax, [Patch(color=BLUE, label="selected"), Patch(color=GREY, label="not selected")])
     return ax
+
+
+def _as_probabilities(ax: Axes, rows: pd.DataFrame) -> None:
+    ax.set(xlim=(0, 1), xlabel="probability of being in the model")
+    ax.axvline(0.5, color="#888", ls="--", lw=1, zorder=0)
+    for place, row in enumerate(rows.itertuples()):
+        remarks = ["curved"] * (row.shape == "curved")
+        remarks += [counted(len(row.stand_ins), "stand-in")] * bool(row.stand_ins)
+        if row.selected and row.score >= 0.5:
+            ax.text(0.01, place, ", ".join(remarks), color="white", va="center", fontsize="small")
 
 
 def plot_path(fitted: FittedSelection, top: int, ax: Axes | None) -> Axes:

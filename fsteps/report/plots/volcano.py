@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from fsteps.report.plots import BLUE, GREY, _axes, _legend, _short, _title
+from fsteps.report.plots.style import BLUE, GREY, axes, legend, short_names, title
 from fsteps.runtime.errors import FstepsError
 from fsteps.selection.result import FittedSelection
 
@@ -26,7 +26,7 @@ def plot_volcano(fitted: FittedSelection, top: int, ax: Axes | None) -> Axes:
             "use step_select_roc(per_class=True)."
         )
     x, y = rows["effect"].to_numpy(), -np.log10(np.maximum(rows["p_value"].to_numpy(), 1e-300))
-    ax, kept = _axes(ax, 5), rows["selected"].to_numpy(bool)
+    ax, kept = axes(ax, 5), rows["selected"].to_numpy(bool)
     ax.scatter(x[~kept], y[~kept], s=10, color=GREY, linewidths=0, rasterized=len(x) > 5000)
     ax.scatter(x[kept], y[kept], s=18, color=BLUE, linewidths=0)
     handles = [Patch(color=BLUE, label="selected"), Patch(color=GREY, label="not selected")]
@@ -36,12 +36,13 @@ def plot_volcano(fitted: FittedSelection, top: int, ax: Axes | None) -> Axes:
     width, height = 1.5 * np.abs(x).max() or 1, 1.08 * y.max() or 1
     ax.set(xlim=(-width, width), ylim=(0, height), xlabel="effect", ylabel="\N{MINUS SIGN}log₁₀ p")
     named: list[float] = []
-    for j in np.flatnonzero(kept)[:top]:
+    best = np.flatnonzero(kept)[:top]
+    for j, name in zip(best, short_names(rows["variable"].iloc[best]), strict=True):
         side = 1 if x[j] > 0 else -1
         if all(abs(side * (1 + y[j] / height) - place) > _LINE for place in named):
             named.append(side * (1 + y[j] / height))
             ax.annotate(
-                _short(rows["variable"].iloc[j]),
+                name,
                 (x[j], y[j]),
                 (5 * side, 0),
                 textcoords="offset points",
@@ -50,6 +51,6 @@ def plot_volcano(fitted: FittedSelection, top: int, ax: Axes | None) -> Axes:
                 fontsize="small",
                 parse_math=False,
             )
-    _title(ax, fitted, len(rows))
-    _legend(ax, [*handles, *lines])
+    title(ax, fitted, len(rows))
+    legend(ax, [*handles, *lines])
     return ax
