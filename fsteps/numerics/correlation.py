@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from fsteps.numerics.moments import centre, nonzero
+from fsteps.numerics.moments import centre, extremes, nonzero, varies
 from fsteps.numerics.order import ranks
 from fsteps.runtime.arrays import Bools, Floats, Ints, Weights, spans
 from fsteps.runtime.workers import ONE_THREAD, Workers
@@ -36,7 +36,9 @@ class Correlations:
         )
 
         def fill(span: slice) -> bool:
-            values = ranks(x[:, span], weights) if method == "spearman" else x[:, span]
+            values = x[:, span]
+            if method == "spearman":  # Ranks would make much of rounding errors.
+                values = ranks(values, weights) * varies(*extremes(values))
             centred, _, sd = centre(values, weights)
             scale = root / (nonzero(sd) * np.sqrt(degrees or 1))
             return bool(np.isnan(np.multiply(centred, scale, out=self.unit[span].T).min(initial=0)))

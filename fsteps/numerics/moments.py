@@ -4,20 +4,47 @@ import numpy as np
 
 from fsteps.runtime.arrays import Array, Bools, Floats, Weights
 
-_ROUNDING = 64 * np.finfo(float).eps
+ROUNDING = 64 * float(np.finfo(float).eps)
+_SINGLE_ROUNDING = 8 * float(np.finfo(np.float32).eps)
 
 
 def extremes(x: Floats) -> tuple[Floats, Floats]:
     return np.fmin.reduce(x, axis=0), np.fmax.reduce(x, axis=0)
 
 
+def rounding(x: Floats) -> Floats:
+    """The relative error that arithmetic may have left in each column, which has no gaps.
+
+    Small fractions that all fit single precision are taken to have been computed in it.
+    """
+    small = x.clip(-4096, 4096)
+    single = (small.astype(np.float32) == x).all(axis=0) & (np.rint(small) != small).any(axis=0)
+    return np.where(single, _SINGLE_ROUNDING, ROUNDING)
+
+
 def varies(low: Floats, high: Floats) -> Bools:
     """Whether columns with these extremes differ by more than arithmetic's rounding."""
-    return np.asarray(high / 2 - low / 2 > _ROUNDING / 2 * np.maximum(np.abs(low), np.abs(high)))
+    low, high = np.broadcast_arrays(low, high)
+    gap, size = high / 2 - low / 2, np.maximum(np.abs(low), np.abs(high)) / 2
+    result = np.asarray(gap > _SINGLE_ROUNDING * size)
+    if (close := (gap > 0) & ~result).any():
+        ends = np.array([low[close], high[close]])
+        whole = ((np.rint(ends) == ends) & (np.abs(ends) < 2**53)).all(axis=0)
+        result[close] = whole | (gap[close] > rounding(ends) * size[close])
+    return result
+
+
+def settled(x: Floats, usual: Floats, constant: Bools) -> Floats:
+    """In the `constant` columns, put `usual` for values that only rounding parts from it. In place."""
+    if constant.any():
+        values, usual = x[:, constant], usual[constant]
+        differs = varies(np.minimum(values, usual), np.maximum(values, usual))
+        x[:, constant] = np.where(differs | np.isnan(values - usual), values, usual)
+    return x
 
 
 def mean_and_sd(x: Floats, weights: Weights = None) -> tuple[Floats, Floats]:
-    """The standard deviation is exactly 0 for a constant column."""
+    """The standard deviation is exactly 0 for a column that is constant, or is but for rounding."""
     return centre(x, weights)[1:]
 
 
@@ -44,9 +71,14 @@ def centre(x: Floats, weights: Weights = None) -> tuple[Floats, Floats, Floats]:
     length = np.sqrt(np.einsum("ij,ij->j", terms, terms))
     if (extreme := (length < 1e-140) | (length > 1e140)).any():  # Their squares do not fit a float.
         length[extreme] = np.hypot.reduce(terms[:, extreme], axis=0)
+    mean, sd = origin + offset, length / np.sqrt(np.where(degrees > 1e-12, degrees, np.inf))
+    if (narrow := np.flatnonzero((sd > 0) & (sd <= _SINGLE_ROUNDING * np.abs(mean)))).size:
+        low, high = extremes(x[:, narrow])
+        flat = ~varies(low, high)
+        centred[:, narrow[flat]], mean[narrow[flat]], sd[narrow[flat]] = 0, low[flat], 0
     if missing is not None:
         centred[missing] = np.nan
-    return centred, origin + offset, length / np.sqrt(np.where(degrees > 1e-12, degrees, np.inf))
+    return centred, mean, sd
 
 
 def _column_sums(x: Array, weights: Weights) -> Floats:

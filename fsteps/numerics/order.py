@@ -65,6 +65,11 @@ def ranks(x: Floats, weights: Weights = None) -> Floats:
     return result.T
 
 
+def first_largest(masses: Floats) -> int:
+    """The position of the largest; of those that only rounding parts, the first."""
+    return int((masses >= masses.max() * (1 - 1e-12)).argmax())
+
+
 def run_starts(ordered: Floats) -> np.ndarray:
     """The flat positions where a run of equal values begins, in a matrix with sorted rows."""
     begins = np.ones(ordered.shape, dtype=bool)

@@ -1,78 +1,84 @@
-"""The Box-Cox and Yeo-Johnson families, and the power of highest likelihood for each column."""
+"""The Box-Cox and Yeo-Johnson families, and the power of highest likelihood for each column.
+
+Both bend a logarithm `u` of the values into expm1(power * u) / power. That can be measured from any
+`origin` on the scale of `u`, which only shifts and stretches it. The textbook's origin is 0.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from fsteps.numerics.moments import mean_and_sd
-from fsteps.runtime.arrays import Floats
+from fsteps.numerics.moments import extremes, mean_and_sd, varies
+from fsteps.runtime.arrays import Floats, Weights
+
+# Where the curve is this flat, its results hold only 9 of a float's 16 digits.
+_FLATTEST = np.log(1e-7)
+_STEEPEST = np.log(1e100)
 
 
 class Family(NamedTuple):
-    forward: Callable[[Floats, Floats], Floats]
-    backward: Callable[[Floats, Floats], Floats]
-    logs: Callable[[Floats], Floats]
-    """What the power multiplies in the log of the transformation's slope."""
+    log: Callable[[Floats], Floats]
+    exp: Callable[[Floats], Floats]
+    kink: float
+    """How much lower the power is where the logarithm is negative."""
+
+    def power_at(self, logs: Floats, power: Floats) -> Floats:
+        power = np.where(logs < 0, power - self.kink, power) if self.kink else power
+        return np.where(power == 0, 1e-30, power)
+
+    def bent(self, logs: Floats, power: Floats, origin: Floats) -> Floats:
+        own = self.power_at(origin, power)
+        result: Floats = np.expm1(own * (logs - origin)) / own
+        if self.kink and (across := (logs < 0) != (origin < 0)).any():
+            other = self.power_at(np.where(origin < 0, 1, -1), power)
+            stretch, zero = np.exp(-own * origin), np.expm1(-own * origin) / own
+            result = np.where(across, np.expm1(other * logs) * (stretch / other) + zero, result)
+        return result
+
+    def forward(self, x: Floats, power: Floats, origin: Floats) -> Floats:
+        return self.bent(self.log(x), power, origin)
+
+    def backward(self, y: Floats, power: Floats, origin: Floats) -> Floats:
+        """Infinite, with the sign of its side, where `y` is beyond all that `forward` can give."""
+        own = self.power_at(origin, power)
+        logs = origin + np.log1p(np.maximum(own * y, -1)) / own
+        if self.kink:
+            from_zero = (y - np.expm1(-own * origin) / own) * np.exp(own * origin)
+            other = self.power_at(from_zero, power)
+            across = np.log1p(np.maximum(other * from_zero, -1)) / other
+            logs = np.where(np.where(origin < 0, logs > 0, logs < 0), across, logs)
+        return np.where(np.isinf(logs), logs, self.exp(logs))
 
 
-def _box_cox(x: Floats, power: Floats) -> Floats:
-    from scipy.special import boxcox
-
-    return np.where(x > 0, boxcox(x, power), np.nan)
-
-
-def _box_cox_backward(x: Floats, power: Floats) -> Floats:
-    from scipy.special import inv_boxcox
-
-    return np.asarray(inv_boxcox(x, power))
-
-
-def _yeo_johnson(x: Floats, power: Floats) -> Floats:
-    from scipy.special import boxcox1p
-
-    return np.asarray(np.sign(x) * boxcox1p(np.abs(x), np.where(x < 0, 2 - power, power)))
-
-
-def _yeo_johnson_backward(x: Floats, power: Floats) -> Floats:
-    from scipy.special import inv_boxcox1p
-
-    return np.asarray(np.sign(x) * inv_boxcox1p(np.abs(x), np.where(x < 0, 2 - power, power)))
-
-
-BOX_COX = Family(_box_cox, _box_cox_backward, np.log)
+BOX_COX = Family(lambda x: np.log(np.where(x > 0, x, np.nan)), np.exp, 0)
 YEO_JOHNSON = Family(
-    _yeo_johnson, _yeo_johnson_backward, lambda x: np.sign(x) * np.log1p(np.abs(x))
+    lambda x: np.sign(x) * np.log1p(np.abs(x)), lambda u: np.sign(u) * np.expm1(np.abs(u)), 2
 )
 
 
-def best_powers(x: Floats, family: Family, limits: Sequence[float], min_unique: int) -> Floats:
+def best_powers(
+    x: Floats, family: Family, limits: Sequence[float], min_unique: int, weights: Weights = None
+) -> Floats:
     """NaN for a column outside the family's domain, too discrete, or best at a limit."""
     from scipy.optimize.elementwise import find_minimum
 
-    distinct = 1 + (np.diff(np.sort(x, axis=0), axis=0) > 0).sum(axis=0)
+    ordered = np.sort(x, axis=0)
+    distinct = 1 + varies(ordered[:-1], ordered[1:]).sum(axis=0)
     powers = np.full(x.shape[1], np.nan)
     with np.errstate(all="ignore"):
-        logs = family.logs(x)
+        logs = family.log(x)
         in_domain = (np.isfinite(logs) | np.isnan(x)).all(axis=0)
         usable = np.flatnonzero(in_domain & (distinct >= max(min_unique, 2)))
         if not usable.size:
             return powers
-        mean_log = mean_and_sd(logs)[0]
-        one_sided = np.asarray((family is BOX_COX) | ~(x < 0).any(axis=0))
+        mean_log = mean_and_sd(logs, weights)[0]
 
         def cost(power: Floats, columns: Floats) -> Floats:
-            """The negative log likelihood per row, up to a constant."""
+            """The negative log likelihood per row. From the mean logarithm, only the spread is left."""
             columns = columns.astype(int)
-            power = np.where(power == 0, 1e-12, power)
-            block = logs[:, columns]
-            # Relative to the geometric mean, large values neither overflow nor round to one value.
-            origin = np.where(one_sided[columns], mean_log[columns], 0)
-            scale = (
-                power if one_sided[columns].all() else np.where(block < 0, power - 2 + 1e-12, power)
-            )
-            spread = mean_and_sd(np.expm1(scale * (block - origin)) / scale)[1]
-            value = np.log(spread) + power * (origin - mean_log[columns])
+            bent = family.bent(logs[:, columns], power, mean_log[columns])
+            value = np.log(mean_and_sd(bent, weights)[1])
             return np.where(np.isfinite(value), value, 1e300)
 
         margin = min(1e-3, (limits[1] - limits[0]) / 100)
@@ -88,3 +94,19 @@ def best_powers(x: Floats, family: Family, limits: Sequence[float], min_unique: 
                 cost, bracket, args=(usable,), tolerances={"xatol": 1e-7}
             ).x
     return powers
+
+
+def safe_origins(x: Floats, family: Family, powers: Floats, weights: Weights = None) -> Floats:
+    """0, unless the textbook's formula would round distinct values together, or overflow.
+
+    Then it is the mean logarithm, moved towards the flat end of the curve if that is still too flat.
+    """
+    ends = family.log(np.array(extremes(x)))
+    slopes = family.power_at(ends, powers) * ends  # Their logarithms.
+    origins = np.zeros(x.shape[1])
+    for j in np.flatnonzero((slopes.min(axis=0) < _FLATTEST) | (slopes.max(axis=0) > _STEEPEST)):
+        flat_end = ends[slopes[:, j].argmin(), j]
+        reach = abs(_FLATTEST / family.power_at(flat_end, powers[j]))
+        middle = mean_and_sd(family.log(x[:, [j]]), weights)[0][0]
+        origins[j] = np.clip(middle, flat_end - reach, flat_end + reach)
+    return origins

@@ -1,26 +1,32 @@
 """Polynomial and spline bases for numeric columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
 
-from fsteps.core.arguments import from_to
+from fsteps.core.arguments import Finite, Must, from_to
 from fsteps.core.columns import Column, Name
-from fsteps.numerics.moments import row_products
-from fsteps.runtime.arrays import Floats
+from fsteps.numerics.moments import row_products, varies
+from fsteps.numerics.order import quantiles
+from fsteps.runtime.arrays import Floats, Weights
 from fsteps.runtime.errors import FstepsError
 from fsteps.steps.bases.parts import ExpandingStep, Learned, numbered
 
 Degree = Annotated[int, from_to(1, 50)]
 Width = Annotated[int, from_to(1, 1000)]
+Knots = Annotated[
+    Sequence[Finite],
+    Must("up to 1,000 different numbers", lambda knots: len(set(knots)) == len(knots) <= 1000),
+]
 
 
-def _observed(column: Floats, distinct: int) -> Floats:
-    values = column[~np.isnan(column)]
-    if (found := len(np.unique(values))) < distinct:
+def _distinct(column: Floats, fewest: int) -> Floats:
+    values = np.unique(column[~np.isnan(column)])
+    values = np.append(values[:1], values[1:][varies(values[:-1], values[1:])])
+    if len(values) < fewest:
         raise FstepsError(
-            f"it needs at least {distinct} distinct values, but has {found}. Leave it out, "
+            f"it needs at least {fewest} distinct values, but has {len(values)}. Leave it out, "
             "or lower the degree."
         )
     return values
@@ -31,6 +37,7 @@ class Poly(ExpandingStep, name="poly", title="Orthogonal polynomials"):
 
     Args:
         degree: The highest power.
+        raw: Take the plain powers instead: x, x² and so on.
         keep_original_cols: Whether to keep the columns themselves.
 
     Examples:
@@ -43,18 +50,25 @@ class Poly(ExpandingStep, name="poly", title="Orthogonal polynomials"):
 
     accepts = ("numeric",)
     degree: Degree = 2
+    raw: bool = False
 
-    def learn(self, column: Floats) -> Learned:
-        x = _observed(column, self.degree + 1)
-        origin = x.mean()
-        x = x - origin
+    def learn(self, column: Floats, weights: Weights) -> Learned:
+        from scipy.linalg import norm  # NumPy's overflows beyond 1e154.
+
+        if self.raw:
+            return {}
+        _distinct(column, self.degree + 1)
+        seen = ~np.isnan(column)
+        root = np.ones(seen.sum()) if weights is None else np.sqrt(weights[seen])
+        origin = np.average(column[seen], weights=root**2)
+        x = column[seen] - origin
         # The three-term recurrence of orthogonal polynomials.
         shifts, norms = [], [np.sqrt(len(x))]
-        older, current = np.zeros(len(x)), np.ones(len(x)) / norms[0]
+        older, current = np.zeros(len(x)), root / norm(root)
         for _ in range(self.degree):
             shifts.append(x @ current**2)
             following = (x - shifts[-1]) * current - norms[-1] * older
-            norms.append(np.linalg.norm(following))
+            norms.append(norm(following))
             older, current = current, following / norms[-1]
         return {"origin": origin, "shifts": np.array(shifts), "norms": np.array(norms)}
 
@@ -62,6 +76,9 @@ class Poly(ExpandingStep, name="poly", title="Orthogonal polynomials"):
         return (f"poly_{power}" for power in range(1, self.degree + 1))
 
     def expand(self, name: Name, column: Floats, learned: Learned) -> Iterable[Column]:
+        if self.raw:
+            yield from (column**power for power in range(1, self.degree + 1))
+            return
         x, norms = column - learned["origin"], learned["norms"]
         older, current = 0, 1 / norms[0]
         for power, shift in enumerate(learned["shifts"]):
@@ -72,9 +89,31 @@ class Poly(ExpandingStep, name="poly", title="Orthogonal polynomials"):
             yield current
 
 
-def _knots(column: Floats, n_inner: int) -> Floats:
-    """The training extremes, with evenly spaced quantiles between."""
-    return np.quantile(_observed(column, 2), np.linspace(0, 1, n_inner + 2))
+def _given_knots(column: Floats, inner: Sequence[float]) -> Floats:
+    low, high = _distinct(column, 2)[[0, -1]]
+    if outside := [knot for knot in inner if not low < knot < high]:
+        raise FstepsError(
+            f"the knot {outside[0]:g} is not inside its training range, from {low:g} to {high:g}. "
+            "Give only inner knots, or use deg_free."
+        )
+    return np.array([low, *sorted(inner), high])
+
+
+def _spaced_knots(column: Floats, weights: Weights, n_inner: int, may_tie: int = 0) -> Floats:
+    """The training extremes, with evenly spaced quantiles between.
+
+    Tied knots, past the first `may_tie`, would give empty columns or break the curve. The quantiles
+    are then those of the distinct values.
+    """
+    distinct, shares = _distinct(column, 2), np.linspace(0, 1, n_inner + 2)
+    knots = quantiles(column[:, None], shares, weights)[:, 0]
+    apart = varies(knots[:-1], knots[1:])
+    return knots if apart[may_tie:].all() else np.quantile(distinct, shares)
+
+
+def _check_width(deg_free: int | None, default: int | None, width: int) -> None:
+    if deg_free not in (default, width):
+        raise FstepsError(f"these knots give {width} columns, not {deg_free}. Leave deg_free out.")
 
 
 def _b_splines(knots: Floats, degree: int) -> Any:
@@ -94,6 +133,7 @@ class BSplines(ExpandingStep, name="bs", title="B-splines"):
     Args:
         deg_free: How many columns; at least `degree`, which is the default.
         degree: The degree of the pieces.
+        knots: Instead of `deg_free`, where the pieces meet, inside the training range.
         keep_original_cols: Whether to keep the columns themselves.
 
     Examples:
@@ -107,19 +147,28 @@ class BSplines(ExpandingStep, name="bs", title="B-splines"):
     accepts = ("numeric",)
     deg_free: Width | None = None
     degree: Degree = 3
+    knots: Knots | None = None
 
     def check(self) -> None:
+        if self.knots is not None:
+            _check_width(self.deg_free, None, len(self.knots) + self.degree)
         if self.deg_free is not None and self.deg_free < self.degree:
             raise FstepsError(f"deg_free must be at least degree, which is {self.degree}.")
 
-    def learn(self, column: Floats) -> Learned:
-        return {"knots": _knots(column, (self.deg_free or self.degree) - self.degree)}
+    def learn(self, column: Floats, weights: Weights) -> Learned:
+        if self.knots is not None:
+            return {"knots": _given_knots(column, self.knots)}
+        n_inner = (self.deg_free or self.degree) - self.degree
+        return {"knots": _spaced_knots(column, weights, n_inner, may_tie=1)}
 
     def suffixes(self, learned: Learned) -> Iterable[object]:
-        return numbered("bs_", self.deg_free or self.degree)
+        return numbered("bs_", len(learned["knots"]) - 2 + self.degree)
 
     def expand(self, name: Name, column: Floats, learned: Learned) -> Iterable[Column]:
-        return np.ascontiguousarray(_b_splines(learned["knots"], self.degree)(column).T)
+        basis = np.ascontiguousarray(_b_splines(learned["knots"], self.degree)(column).T)
+        if not (np.isfinite(basis).all(axis=0) | np.isnan(column)).all():
+            raise FloatingPointError  # SciPy overflows without NumPy's noticing.
+        return basis
 
 
 class NaturalSplines(ExpandingStep, name="ns", title="Natural splines"):
@@ -127,6 +176,7 @@ class NaturalSplines(ExpandingStep, name="ns", title="Natural splines"):
 
     Args:
         deg_free: How many columns.
+        knots: Instead of `deg_free`, where the pieces meet, inside the training range.
         keep_original_cols: Whether to keep the columns themselves.
 
     Examples:
@@ -137,15 +187,23 @@ class NaturalSplines(ExpandingStep, name="ns", title="Natural splines"):
 
     accepts = ("numeric",)
     deg_free: Width = 2
+    knots: Knots | None = None
 
-    def learn(self, column: Floats) -> Learned:
-        knots = _knots(column, self.deg_free - 1)
-        curvature = _b_splines(knots, 3)(knots[[0, -1]], nu=2)
+    def check(self) -> None:
+        if self.knots is not None:
+            _check_width(self.deg_free, NaturalSplines.deg_free, len(self.knots) + 1)
+
+    def learn(self, column: Floats, weights: Weights) -> Learned:
+        if self.knots is None:
+            knots = _spaced_knots(column, weights, self.deg_free - 1)
+        else:
+            knots = _given_knots(column, self.knots)
+        curvature = _b_splines((knots - knots[0]) / np.ptp(knots), 3)([0, 1], nu=2)
         # The combinations of B-splines that have no curvature at either end.
         return {"knots": knots, "mix": np.linalg.qr(curvature.T, mode="complete").Q[:, 2:]}
 
     def suffixes(self, learned: Learned) -> Iterable[object]:
-        return numbered("ns_", self.deg_free)
+        return numbered("ns_", len(learned["knots"]) - 1)
 
     def expand(self, name: Name, column: Floats, learned: Learned) -> Iterable[Column]:
         splines = _b_splines(learned["knots"], 3)

@@ -1,6 +1,7 @@
 """Features of dates and times."""
 
 from collections.abc import Callable, Iterable, Sequence
+from datetime import timedelta
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 
 from fsteps.core.arguments import Must, Positive
 from fsteps.core.columns import Column, Levels, Name, Nominal
-from fsteps.runtime.errors import FstepsError
+from fsteps.runtime.errors import FstepsError, blame
 from fsteps.steps.bases.parts import ExpandingStep, Learned
 
 DateFeature = Literal[
@@ -16,6 +17,14 @@ DateFeature = Literal[
 ]
 TimeFeature = Literal["hour", "minute", "second", "hour12", "am", "decimal_day"]
 Frequencies = Annotated[Sequence[Positive], Must("one or more numbers above 0", len)]
+Duration = Annotated[
+    Any,
+    Must(
+        "a duration above 0, such as pd.Timedelta(days=7)",
+        lambda value: isinstance(value, timedelta) and value > timedelta(0),
+    ),
+]
+_SECONDS_IN_A_DAY = 86_400
 
 # Spelt out, because strftime would follow the machine's locale.
 _LEVELS = {
@@ -59,7 +68,7 @@ def _zone(column: Column) -> Any:
     return pd.DatetimeIndex(column).tz
 
 
-def _wall_clock(name: Name, column: Column, zone: Any) -> pd.DatetimeIndex:
+def wall_clock(name: Name, column: Column, zone: Any) -> pd.DatetimeIndex:
     """The times as clocks in the training zone show them. Times without a zone are taken as is."""
     when = pd.DatetimeIndex(column)
     if when.tz is None:
@@ -72,7 +81,7 @@ def _wall_clock(name: Name, column: Column, zone: Any) -> pd.DatetimeIndex:
     return when.tz_convert(zone).tz_localize(None)
 
 
-class _CalendarStep(ExpandingStep):
+class _CalendarStep(ExpandingStep, case_weights="needless"):
     accepts = ("datetime",)
     keep_original_cols: bool = True
     features: Sequence[str]
@@ -84,7 +93,7 @@ class _CalendarStep(ExpandingStep):
         return self.features
 
     def expand(self, name: Name, column: Column, learned: Learned) -> Iterable[Column]:
-        when = _wall_clock(name, column, learned["zone"])
+        when = wall_clock(name, column, learned["zone"])
         for feature in self.features:
             values = np.array(_FEATURES[feature](when), dtype=float)
             if feature in _LEVELS:
@@ -127,15 +136,17 @@ class Time(_CalendarStep, name="time", title="Time features"):
     features: Sequence[TimeFeature] = ("hour", "minute", "second")
 
 
-class Harmonic(ExpandingStep, name="harmonic", title="Harmonic features"):
+class Harmonic(ExpandingStep, name="harmonic", title="Harmonic features", case_weights="needless"):
     """Replace a cyclic column by a sine and a cosine for each frequency, lowest first.
 
-    Dates count from 1970: in days if every training value is at midnight, and otherwise in seconds.
+    Dates count from 1970. Give their `cycle_size` as a duration. A plain number is days if all training
+    values are at midnight, or if it is under 86,400 and over two thirds of them share one time of day;
+    otherwise it is seconds.
 
     Args:
         keep_original_cols: Whether to keep the columns themselves.
         frequency: Waves per cycle; one number or several.
-        cycle_size: The length of a cycle, in the column's units.
+        cycle_size: The length of a cycle, in the column's units; for dates, such as `pd.Timedelta(days=7)`.
 
     Examples:
         >>> rec = recipe(data=pd.DataFrame({"hour": [0, 6]}))
@@ -147,13 +158,29 @@ class Harmonic(ExpandingStep, name="harmonic", title="Harmonic features"):
 
     accepts = ("numeric", "datetime")
     frequency: Frequencies | Positive
-    cycle_size: Positive
+    cycle_size: Positive | Duration
+
+    def __post_init__(self) -> None:
+        # First, because the checks would take NumPy's count of nanoseconds for a plain number.
+        if isinstance(self.cycle_size, timedelta | np.timedelta64):
+            with blame("step_harmonic: cycle_size"):
+                object.__setattr__(self, "cycle_size", pd.Timedelta(self.cycle_size))
+        super().__post_init__()
+
+    def _unit(self, when: pd.DatetimeIndex) -> str:
+        if isinstance(self.cycle_size, timedelta):
+            return "s"
+        is_daily = (when - when.normalize()).value_counts(normalize=True).max() > 2 / 3
+        in_days = when.is_normalized or (is_daily and self.cycle_size < _SECONDS_IN_A_DAY)
+        return "D" if in_days else "s"
 
     def learn(self, column: Column) -> Learned:
         learned: Learned = {"frequencies": np.unique(np.array(self.frequency, dtype=float))}
         if column.dtype.kind == "M":
-            when = _wall_clock("", column, _zone(column)).dropna()
-            learned |= {"zone": _zone(column), "unit": "D" if when.is_normalized else "s"}
+            when = wall_clock("", column, _zone(column)).dropna()
+            learned |= {"zone": _zone(column), "unit": self._unit(when)}
+        elif isinstance(self.cycle_size, timedelta):
+            raise FstepsError("it holds numbers, so cycle_size must be a number, in their units.")
         return learned
 
     def suffixes(self, learned: Learned) -> Iterable[object]:
@@ -162,9 +189,13 @@ class Harmonic(ExpandingStep, name="harmonic", title="Harmonic features"):
 
     def expand(self, name: Name, column: Column, learned: Learned) -> Iterable[Column]:
         if "unit" in learned:
-            elapsed = _wall_clock(name, column, learned["zone"]).to_numpy() - np.datetime64(
+            elapsed = wall_clock(name, column, learned["zone"]).to_numpy() - np.datetime64(
                 "1970-01-01"
             )
             column = elapsed / np.timedelta64(1, learned["unit"])
-        angles = 2 * np.pi * np.outer(learned["frequencies"], column / self.cycle_size)
+        cycle = self.cycle_size
+        cycles = column / (
+            cycle / pd.Timedelta(seconds=1) if isinstance(cycle, timedelta) else cycle
+        )
+        angles = 2 * np.pi * np.outer(learned["frequencies"], cycles)
         return [*np.sin(angles), *np.cos(angles)]

@@ -7,11 +7,14 @@ import pandas as pd
 
 from fsteps.core.columns import Column, Name, Nominal
 from fsteps.core.fitted import TidyColumns
+from fsteps.core.outcome import is_like_an_id
 from fsteps.core.step import Context
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Array, Floats, check_size
-from fsteps.runtime.errors import FstepsError
+from fsteps.runtime.errors import FstepsError, blame, warn
 from fsteps.steps.bases.parts import ColumnStep, ExpandingStep, Learned, Part, PartsStep
+
+_MANY_LEVELS = 1000
 
 
 class Dummy(ExpandingStep, name="dummy", title="Dummy variables"):
@@ -34,9 +37,25 @@ class Dummy(ExpandingStep, name="dummy", title="Dummy variables"):
     makes = "numeric"
     one_hot: bool = False
 
-    def learn(self, column: Nominal) -> Learned:
-        check_size(len(column), len(column.levels), "Pool rare levels first, with step_other.")
-        return {}
+    def plan(self, table: Table, columns: list[Name], context: Context) -> Iterable[Part]:
+        for part in super().plan(table, columns, context):
+            name, levels = part.reads[0], part.learned["levels"].values
+            is_text = is_like_an_id(len(levels), len(table)) and (
+                np.median([len(str(level).split()) for level in levels[:_MANY_LEVELS]]) > 3
+            )
+            advice = (
+                "For free text, use step_tfidf."
+                if is_text
+                else "Use step_lencode or step_dummy_hash, or pool rare levels with step_other."
+            )
+            with blame(f"column {name!r}"):
+                check_size(len(table), len(levels), advice)
+            if is_text or len(levels) >= _MANY_LEVELS:
+                warn(
+                    f"Step {self.id!r} makes a column for each of the {len(levels):,} different "
+                    f"values of {name!r}, and most will have too few rows to learn from. {advice}"
+                )
+            yield part
 
     def suffixes(self, learned: Learned) -> Iterable[object]:
         return tuple(learned["levels"].values[not self.one_hot :])
@@ -106,7 +125,9 @@ class AsNominal(ColumnStep, name="as_nominal", title="Conversion to nominal"):
         return {"terms": part.reads * len(values), "value": values}
 
 
-class AsNumeric(PartsStep, name="as_numeric", title="Conversion to numeric"):
+class AsNumeric(
+    PartsStep, name="as_numeric", title="Conversion to numeric", case_weights="needless"
+):
     """Read text, categories or booleans as the numbers that they spell.
 
     Examples:

@@ -6,13 +6,16 @@ from itertools import chain, compress
 import numpy as np
 
 from fsteps.core.arguments import NonNegative, Share
-from fsteps.core.columns import Name, is_missing
+from fsteps.core.columns import Name, in_name_order
+from fsteps.core.roles import OUTCOME
+from fsteps.core.schema import Schema
 from fsteps.core.step import Context
 from fsteps.core.table import Table
 from fsteps.numerics.correlation import CorrelationMethod, Correlations
-from fsteps.numerics.moments import extremes
-from fsteps.numerics.order import run_starts
-from fsteps.runtime.arrays import Bools, Floats, spans
+from fsteps.numerics.dependence import dependent_columns
+from fsteps.numerics.moments import extremes, varies
+from fsteps.numerics.redundancy import redundant_columns
+from fsteps.runtime.arrays import Bools, Floats, Weights, column_spans
 from fsteps.runtime.errors import FstepsError
 from fsteps.steps.bases.removal import RemovalStep
 
@@ -32,7 +35,27 @@ def _failing(table: Table, columns: list[Name], test: Callable[[Floats], Bools])
             yield name
 
 
-class Remove(RemovalStep, name="rm", title="Variable filter"):
+def _by_role(columns: list[Name], schema: Schema) -> Iterator[list[Name]]:
+    """A column can only stand for one in its own role: an id never reaches the model."""
+    roles = schema.roles.of_each(columns)
+    return (list(compress(columns, roles == role)) for role in dict.fromkeys(roles))
+
+
+class _Filter(RemovalStep):
+    """Judges columns by their values. It passes over outcomes, groups and case weights."""
+
+    learns_from_copies = False
+
+    def choose(self, schema: Schema) -> list[Name]:
+        columns = super().choose(schema)
+        spared = {name for role in (OUTCOME, *schema.reserved) for name in schema.with_role(role)}
+        return [name for name in columns if name not in spared]
+
+    def learns_from(self, columns: list[Name], context: Context) -> list[Name]:
+        return columns
+
+
+class Remove(RemovalStep, name="rm", title="Variable filter", case_weights="needless"):
     """Remove these columns.
 
     Examples:
@@ -44,8 +67,8 @@ class Remove(RemovalStep, name="rm", title="Variable filter"):
         return columns
 
 
-class ZeroVariance(RemovalStep, name="zv", title="Zero variance filter"):
-    """Remove columns with fewer than two distinct values, not counting missing ones.
+class ZeroVariance(_Filter, name="zv", title="Zero variance filter", case_weights="needless"):
+    """Remove columns with fewer than two distinct values, not counting missing ones or rounding errors.
 
     Examples:
         >>> data = pd.DataFrame({"a": [1, 1], "b": [1, 2]})
@@ -54,10 +77,10 @@ class ZeroVariance(RemovalStep, name="zv", title="Zero variance filter"):
     """
 
     def unwanted(self, table: Table, columns: list[Name], context: Context) -> Iterable[Name]:
-        return _failing(table, columns, lambda x: ~np.less(*extremes(x)))
+        return _failing(table, columns, lambda x: ~varies(*extremes(x)))
 
 
-class NearZeroVariance(RemovalStep, name="nzv", title="Near-zero variance filter"):
+class NearZeroVariance(_Filter, name="nzv", title="Near-zero variance filter", case_weights="used"):
     """Remove constant columns, and those with few distinct values of which one dominates.
 
     Args:
@@ -74,22 +97,26 @@ class NearZeroVariance(RemovalStep, name="nzv", title="Near-zero variance filter
     unique_cut: NonNegative = 10
 
     def unwanted(self, table: Table, columns: list[Name], context: Context) -> Iterable[Name]:
-        return _failing(table, columns, self._barely_varies)
+        return _failing(table, columns, lambda x: self._barely_varies(x, table.weights))
 
-    def _barely_varies(self, x: Floats) -> Bools:
+    def _barely_varies(self, x: Floats, weights: Weights) -> Bools:
         ordered = np.sort(x.T, axis=1)
-        starts = run_starts(ordered)
-        counts = np.zeros(ordered.shape, dtype=int)  # Each value's count, where its run starts.
-        counts.flat[starts] = np.diff(starts, append=ordered.size)
-        counts[np.isnan(ordered)] = 0
+        masses = ~np.isnan(ordered) * (1.0 if weights is None else weights[np.argsort(x.T, axis=1)])
+        begins = np.ones(ordered.shape, dtype=bool)
+        begins[:, 1:] = varies(ordered[:, :-1], ordered[:, 1:])
+        counts = np.zeros(ordered.shape)  # Each value's weight, where its run starts.
+        counts[begins] = np.add.reduceat(masses.ravel(), np.flatnonzero(begins))
         distinct, first = np.count_nonzero(counts, axis=1), counts.max(axis=1)
         counts[np.arange(len(counts)), counts.argmax(axis=1)] = 0
-        dominated = first > self.freq_cut * counts.max(axis=1)
+        dominated = first > self.freq_cut * counts.max(axis=1) * (1 + 1e-12)
         return (distinct < 2) | (dominated & (100 * distinct <= self.unique_cut * len(x)))
 
 
-class Correlated(RemovalStep, name="corr", title="Correlation filter"):
-    """Of each pair of highly correlated columns, remove the one more correlated with all others.
+class Correlated(_Filter, name="corr", title="Correlation filter", case_weights="used"):
+    """Remove columns that are highly correlated with one that stays.
+
+    Of two, the one that is much emptier goes, or else the one more correlated with all others. A
+    correlation counts only if chance would not give it, in the rows that the two share.
 
     Args:
         threshold: The absolute correlation that a pair must exceed.
@@ -106,24 +133,22 @@ class Correlated(RemovalStep, name="corr", title="Correlation filter"):
     method: CorrelationMethod = "pearson"
 
     def unwanted(self, table: Table, columns: list[Name], context: Context) -> Iterable[Name]:
-        correlations = Correlations(table.numeric(columns), self.method, table.workers)
-        total, suspect = np.zeros(len(columns)), np.zeros(len(columns), dtype=bool)
-        for span, band in correlations.upper_blocks(table.workers):
-            total[span] += band.sum(axis=1)
-            total[span.start :] += band.sum(axis=0)
-            suspect[span] |= band.max(axis=1) > self.threshold
-            suspect[span.start :] |= band.max(axis=0) > self.threshold
-        suspects = np.flatnonzero(suspect)
-        # Of equally correlated columns, the earlier goes, as in R.
-        suspects = suspects[np.lexsort((-suspects, total[suspects].round(10)))]
-        for span in spans(len(suspects), 2**22 // max(len(suspects), 1)):
-            close = correlations.between(suspects[span], suspects[: span.stop]) > self.threshold
-            has_better_partner = np.tril(close, span.start - 1).any(axis=1)
-            yield from (columns[j] for j in suspects[span][has_better_partner])
+        for names in _by_role(columns, context.schema):
+            names = in_name_order(names)[::-1]  # Of equals, the earlier name goes.
+            x, workers = table.numeric(names), table.workers
+            correlations = Correlations(x, self.method, workers, table.weights)
+            found = redundant_columns(correlations, self.threshold, table.sampling, workers)
+            yield from (names[j] for j in found)
 
 
-class LinearCombinations(RemovalStep, name="lincomb", title="Linear combination filter"):
-    """Remove each column that is a linear combination of earlier ones, over the complete rows.
+class LinearCombinations(
+    _Filter, name="lincomb", title="Linear combination filter", case_weights="needless"
+):
+    """Remove each column that is a linear combination of earlier ones.
+
+    A combination must hold in all rows that have its columns, and in more rows than it has terms. So
+    a table with more columns than rows stays so. There, and among columns with many gaps, it finds
+    copies, and looks for combinations of up to 10 of the 500 columns before each.
 
     Examples:
         >>> data = pd.DataFrame({"a": [1, 0, 2], "b": [0, 1, 5], "total": [1, 1, 7]})
@@ -134,25 +159,13 @@ class LinearCombinations(RemovalStep, name="lincomb", title="Linear combination 
     accepts = ("numeric",)
 
     def unwanted(self, table: Table, columns: list[Name], context: Context) -> Iterable[Name]:
-        x = table.numeric(columns)
-        x = x[~np.isnan(x).any(axis=1)]
-        if not len(x):
-            raise FstepsError("no row is complete. Impute first, or add step_filter_missing.")
-        # A QR factorisation's R has the same dependencies in fewer rows.
-        x = np.asarray(np.linalg.qr(x, mode="r")) if len(x) > x.shape[1] > 0 else x
-        basis, rank = np.empty((len(x), len(x))), 0
-        for name, column in zip(columns, x.T, strict=True):
-            rest = column.copy()
-            for _ in range(2 if rank < len(x) else 0):  # The second pass removes rounding error.
-                rest -= basis[:rank].T @ (basis[:rank] @ rest)
-            size = np.linalg.norm(rest)
-            if rank == len(x) or size <= 1e-7 * np.linalg.norm(column):
-                yield name
-            else:
-                basis[rank], rank = rest / size, rank + 1
+        for names in _by_role(columns, context.schema):
+            yield from compress(names, dependent_columns(table.numeric(names), table.sampling))
 
 
-class FilterMissing(RemovalStep, name="filter_missing", title="Missing value filter"):
+class FilterMissing(
+    _Filter, name="filter_missing", title="Missing value filter", case_weights="used"
+):
     """Remove columns with too many missing values.
 
     Args:
@@ -167,6 +180,6 @@ class FilterMissing(RemovalStep, name="filter_missing", title="Missing value fil
     threshold: Share = 0.1
 
     def unwanted(self, table: Table, columns: list[Name], context: Context) -> Iterable[Name]:
-        for name in columns:
-            if np.count_nonzero(is_missing(table.columns[name])) / len(table) > self.threshold:
-                yield name
+        for span in column_spans(len(table), len(columns)):
+            shares = np.average(table.missing(columns[span]), axis=0, weights=table.weights)
+            yield from compress(columns[span], shares > self.threshold * (1 + 1e-12))

@@ -14,8 +14,8 @@ from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.numerics.blocks import Dense
 from fsteps.numerics.moments import mean_and_sd
-from fsteps.numerics.order import quantiles
-from fsteps.runtime.arrays import Array, Floats
+from fsteps.numerics.order import first_largest, quantiles
+from fsteps.runtime.arrays import Array, Floats, Weights
 from fsteps.runtime.errors import FstepsError
 from fsteps.steps.bases.numeric import NumericStep, Statistics
 from fsteps.steps.bases.parts import ColumnStep, Learned, Part
@@ -41,8 +41,8 @@ class ImputeMean(_FillStep, name="impute_mean", title="Mean imputation"):
         [1.0, 1.5, 2.0]
     """
 
-    def learn(self, x: Floats) -> Statistics:
-        return {"value": mean_and_sd(x)[0]}
+    def learn(self, x: Floats, weights: Weights) -> Statistics:
+        return {"value": mean_and_sd(x, weights)[0]}
 
 
 class ImputeMedian(_FillStep, name="impute_median", title="Median imputation"):
@@ -54,8 +54,8 @@ class ImputeMedian(_FillStep, name="impute_median", title="Median imputation"):
         [1.0, 2.0, 2.0, 90.0]
     """
 
-    def learn(self, x: Floats) -> Statistics:
-        return {"value": quantiles(x, [0.5])[0]}
+    def learn(self, x: Floats, weights: Weights) -> Statistics:
+        return {"value": quantiles(x, [0.5], weights)[0]}
 
 
 class ImputeMode(ColumnStep, name="impute_mode", title="Mode imputation"):
@@ -69,11 +69,11 @@ class ImputeMode(ColumnStep, name="impute_mode", title="Mode imputation"):
 
     accepts = ("nominal",)
 
-    def learn(self, column: Nominal) -> Learned:
-        counts = column.counts()
+    def learn(self, column: Nominal, weights: Weights) -> Learned:
+        counts = column.counts(weights)
         if not counts.any():
             raise FstepsError("it has no values to learn from. Remove it first, with step_zv.")
-        return {"mode": int(counts.argmax())}
+        return {"mode": first_largest(counts)}
 
     def transform(self, column: Nominal, learned: Learned) -> Nominal:
         return column.filled(learned["mode"])

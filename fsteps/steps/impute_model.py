@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
@@ -12,11 +12,17 @@ from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.selectors import all_predictors, resolve
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
-from fsteps.numerics.moments import extremes, mean_and_sd, nonzero, row_products
+from fsteps.numerics.moments import extremes, mean_and_sd, row_products, varies
+from fsteps.numerics.order import fences, first_largest
+from fsteps.numerics.ridge import Regressions
+from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.arrays import Array, Bools, Floats, check_size, spans
 from fsteps.runtime.errors import FstepsError, blame, listing, warn
 from fsteps.runtime.workers import Workers
 from fsteps.steps.bases.parts import Learned
+
+# A range this many times as wide as the fences is the work of a few wild values.
+_WILD = 5
 
 
 class _Incomplete(NamedTuple):
@@ -28,16 +34,18 @@ class _Incomplete(NamedTuple):
     workers: Workers
 
 
-class _ModelImputer(Step):
+class _ModelImputer(Step, case_weights="used"):
     """Predicts each target from the helpers, in which nominal columns are codes."""
 
     impute_with: ColumnChoice = all_predictors()
 
-    def summarize(self, helpers: Floats, n_levels: Array) -> Learned:
+    def summarize(self, helpers: Floats, n_levels: Array, sampling: Sampling) -> Learned:
         """What all targets share."""
         raise NotImplementedError
 
-    def fit(self, target: Floats, helpers: Floats, used: Bools, shared: Learned) -> Learned:
+    def fit(
+        self, target: Floats, helpers: Floats, used: Bools, shared: Learned, sampling: Sampling
+    ) -> Learned:
         raise NotImplementedError
 
     def predict(self, rows: _Incomplete, shared: Learned, model: Learned) -> Floats:
@@ -57,7 +65,8 @@ class _ModelImputer(Step):
             )
         levels = {name: table.nominal(name).levels for name in table.split([*helpers, *columns])[1]}
         x = table.coded(helpers, levels)
-        shared = self.summarize(x, np.array([len(levels.get(name, ())) for name in helpers]))
+        n_levels = np.array([len(levels.get(name, ())) for name in helpers])
+        shared = self.summarize(x, n_levels, table.sampling)
         models = {}
         for name in columns:
             target, used = table.coded([name], levels)[:, 0], _others(helpers, name)
@@ -68,7 +77,7 @@ class _ModelImputer(Step):
                     )
                 if not used.any():
                     raise FstepsError("impute_with names no other column to predict it from.")
-                models[name] = self.fit(target, x, used, shared)
+                models[name] = self.fit(target, x, used, shared, table.sampling)
         return FittedImputer(
             step=self, columns=columns, helpers=helpers, levels=levels, shared=shared, models=models
         )
@@ -139,8 +148,9 @@ class FittedImputer(Fitted):
 class ImputeKnn(_ModelImputer, name="impute_knn", title="K-nearest neighbor imputation"):
     """Fill missing values with the mean, or commonest level, of the most similar training rows.
 
-    Rows are compared by Gower distance over the columns that both have. The prepped recipe keeps
-    the training values of these columns, and so does a file saved from it.
+    Rows are compared by Gower distance. In a column that a training row lacks, it is as far away as
+    the average row. Rows that tie for the last places share them. The prepped recipe keeps the
+    training values of these columns, and so does a file saved from it.
 
     Args:
         impute_with: The columns to compare rows by.
@@ -158,9 +168,12 @@ class ImputeKnn(_ModelImputer, name="impute_knn", title="K-nearest neighbor impu
     def line(self, names: Sequence[Name]) -> str:
         return f"{super().line(names)} (keeps training rows)"
 
-    def summarize(self, helpers: Floats, n_levels: Array) -> Learned:
+    def summarize(self, helpers: Floats, n_levels: Array, sampling: Sampling) -> Learned:
         low, high = extremes(helpers)
-        scale = np.where(n_levels > 0, 1, nonzero(high - low))
+        usual = np.ptp(fences(np.sort(helpers, axis=0), reach=3), axis=0)
+        scale = np.where(high - low > _WILD * usual, usual, high - low)
+        scale = np.where(varies(low, high) & varies(high - scale, high), scale, np.inf)
+        scale[n_levels > 0] = 1
         donors = np.ascontiguousarray(((helpers - low) / scale).T)
         known = ~np.isnan(donors)
         return {
@@ -169,54 +182,55 @@ class ImputeKnn(_ModelImputer, name="impute_knn", title="K-nearest neighbor impu
             "donors": np.nan_to_num(donors),
             "known": known,
             "nominal": n_levels > 0,
+            "weights": sampling.weights,
+            "impartial": True,
         }
 
-    def fit(self, target: Floats, helpers: Floats, used: Bools, shared: Learned) -> Learned:
+    def fit(
+        self, target: Floats, helpers: Floats, used: Bools, shared: Learned, sampling: Sampling
+    ) -> Learned:
         return {"values": target}
 
     def predict(self, rows: _Incomplete, shared: Learned, model: Learned) -> Floats:
-        from fsteps.numerics.gower import nearest_donors
+        from fsteps.numerics.gower import consult_donors
 
         helpers, used, nominal, workers = rows
-        values = model["values"]
-        eligible = ~np.isnan(values)
-        neighbors = min(self.neighbors, len(values))
+        eligible, values = ~np.isnan(model["values"]), np.nan_to_num(model["values"])
+        weights = np.ones(len(values)) if shared.get("weights") is None else shared["weights"]
+        donors = (
+            shared["donors"],
+            shared["known"],
+            shared["nominal"],
+            weights,
+            shared.get("impartial", False),
+        )
+        target = values, eligible, int(values.max()) + 1 if nominal else 0
+        neighbors = min(self.neighbors, int(eligible.sum()))
+        # A row with nothing to compare by is equally near to all.
+        if nominal:
+            overall = float(first_largest(np.bincount(values.astype(int), weights * eligible)))
+        else:
+            overall = float(np.average(values, weights=weights * eligible))
 
-        def search(span: slice) -> Array:
-            queries = np.ascontiguousarray(((helpers[span] - shared["low"]) / shared["scale"]).T)
-            asked = ~np.isnan(queries) & used[:, None]
-            donors = shared["donors"], shared["known"], shared["nominal"]
-            return nearest_donors(np.nan_to_num(queries), asked, *donors, eligible, neighbors)
+        def search(span: slice) -> Floats:
+            queries = np.ascontiguousarray((helpers[span] - shared["low"]) / shared["scale"])
+            asked, guesses = ~np.isnan(queries) & used, np.full(len(queries), overall)
+            consult_donors(np.nan_to_num(queries), asked, *donors, *target, neighbors, guesses)
+            return guesses
 
         blocks = spans(len(helpers), 2**24 // shared["donors"].size)
-        found = np.concatenate(list(workers.map(search, blocks)))
-        guesses = _consensus(np.where(found < 0, np.nan, values[found]), nominal)
-        # A row with nothing to compare by is equally near to all.
-        if (alone := np.isnan(guesses)).any():
-            guesses[alone] = _consensus(values[None], nominal)[0]
-        return guesses
+        return np.concatenate(list(workers.map(search, blocks)))
 
     def report(self, fitted: FittedImputer) -> TidyColumns:
         predictors = [tuple(fitted.helpers)] * len(fitted.columns)
         return {"terms": fitted.columns, "predictors": predictors, "neighbors": self.neighbors}
 
 
-def _consensus(values: Floats, nominal: bool) -> Floats:
-    """Each row's mean, or its commonest code."""
-    if not nominal:
-        count = (~np.isnan(values)).sum(axis=1)
-        return np.asarray(np.nansum(values, axis=1) / np.where(count, count, np.nan))
-    from scipy.stats import mode
-
-    padded = np.where(np.isnan(values).all(axis=1, keepdims=True), -1, values)
-    commonest = mode(padded, axis=1, nan_policy="omit").mode
-    return np.where(commonest < 0, np.nan, commonest)
-
-
 class ImputeLinear(_ModelImputer, name="impute_linear", title="Linear regression imputation"):
     """Fill missing values from a linear regression on other columns.
 
-    A row in which one of those is missing too stays missing, with a warning.
+    A row in which one of those is missing too stays missing, with a warning. With under two complete
+    training rows for each slope, the slopes are shrunk as in ridge regression.
 
     Args:
         impute_with: The columns to regress on.
@@ -229,9 +243,22 @@ class ImputeLinear(_ModelImputer, name="impute_linear", title="Linear regression
 
     accepts = ("numeric",)
 
-    def summarize(self, helpers: Floats, n_levels: Array) -> Learned:
-        mean, sd = mean_and_sd(helpers)
-        return {"mean": mean, "sd": nonzero(sd), "n_levels": n_levels}
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        n_helpers = len(resolve(self.impute_with, context.schema))
+        check_size(len(columns), n_helpers, "Impute fewer columns, or narrow impute_with.")
+        fitted = cast(FittedImputer, super().prep(table, columns, context))
+        del fitted.shared["latest"]  # It holds training rows.
+        return fitted
+
+    def summarize(self, helpers: Floats, n_levels: Array, sampling: Sampling) -> Learned:
+        mean, sd = mean_and_sd(helpers, sampling.weights)
+        latest = {"complete": ~np.isnan(helpers).any(axis=1), "rows": None}
+        return {
+            "mean": mean,
+            "sd": np.where(sd > 0, sd, np.inf),
+            "n_levels": n_levels,
+            "latest": latest,
+        }
 
     def _design(self, helpers: Floats, used: Bools, shared: Learned) -> Floats:
         n_levels = shared["n_levels"]
@@ -243,20 +270,26 @@ class ImputeLinear(_ModelImputer, name="impute_linear", title="Linear regression
             blocks.append(np.where(codes < n_levels[j], codes == np.arange(n_levels[j]), np.nan))
         return np.hstack(blocks)
 
-    def fit(self, target: Floats, helpers: Floats, used: Bools, shared: Learned) -> Learned:
-        design = self._design(helpers, used, shared)
-        complete = ~np.isnan(target) & ~np.isnan(design).any(axis=1)
-        if not complete.any():
+    def fit(
+        self, target: Floats, helpers: Floats, used: Bools, shared: Learned, sampling: Sampling
+    ) -> Learned:
+        latest = shared["latest"]
+        rows = latest["complete"] & ~np.isnan(target)
+        if not rows.any():
             raise FstepsError("no row has it and all of impute_with. Narrow impute_with.")
-        design, target = design[complete], target[complete]
-        slopes = np.linalg.lstsq(design - design.mean(axis=0), target - target.mean(), rcond=1e-10)[
-            0
-        ]
-        return {
-            "intercept": target.mean() - design.mean(axis=0) @ slopes,
-            "slopes": slopes,
-            "rows": len(target),
-        }
+        # Targets with the same complete rows, as are all among the helpers, share one decomposition.
+        if not np.array_equal(rows, latest["rows"]):
+            design = self._design(helpers[rows], np.ones_like(used), shared)
+            weights = sampling.rows(np.flatnonzero(rows)).weights
+            latest.update(rows=rows, regressions=Regressions(design, weights))
+        if used.all():
+            intercept, slopes = latest["regressions"].of_further(target[rows])
+        else:
+            j = int(used.argmin())
+            intercept, slopes = latest["regressions"].of_column((shared["n_levels"][:j] == 0).sum())
+            sd = np.nan_to_num(shared["sd"][j], posinf=0)
+            intercept, slopes = shared["mean"][j] + sd * intercept, sd * slopes
+        return {"intercept": intercept, "slopes": slopes, "rows": int(rows.sum())}
 
     def predict(self, rows: _Incomplete, shared: Learned, model: Learned) -> Floats:
         fitted = row_products(self._design(rows.helpers, rows.used, shared), model["slopes"][None])[

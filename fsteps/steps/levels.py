@@ -1,13 +1,17 @@
 """Tidying the levels of nominal columns."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 
 from fsteps.core.arguments import Must, NonNegative
-from fsteps.core.columns import Levels, Nominal
+from fsteps.core.columns import Levels, Name, Nominal
 from fsteps.core.fitted import TidyColumns
-from fsteps.runtime.arrays import Array
+from fsteps.core.step import Context
+from fsteps.core.table import Table
+from fsteps.numerics.order import first_largest
+from fsteps.runtime.arrays import Array, Weights
 from fsteps.runtime.errors import FstepsError, listing
 from fsteps.steps.bases.parts import ColumnStep, Learned, Part
 
@@ -16,7 +20,7 @@ Level = Annotated[
 ]
 
 
-class _LevelStep(ColumnStep):
+class _LevelStep(ColumnStep, case_weights="needless"):
     """Learns `result`, the column's levels after the step."""
 
     accepts = ("nominal",)
@@ -62,6 +66,8 @@ class Unknown(_LevelStep, name="unknown", title="Unknown level assignment"):
 class Novel(_LevelStep, name="novel", title="Novel level assignment"):
     """Give values that training did not see a level of their own, which comes last.
 
+    That includes a categorical's declared levels that no training row has.
+
     Args:
         new_level: The level's name.
 
@@ -73,15 +79,31 @@ class Novel(_LevelStep, name="novel", title="Novel level assignment"):
 
     new_level: Level = "new"
 
+    def plan(self, table: Table, columns: list[Name], context: Context) -> Iterable[Part]:
+        # A level that an earlier step set up for such values keeps them, though it had no rows.
+        reserved = [
+            (set(fitted.columns), getattr(fitted.step, fitted.step.level_argument))
+            for fitted in context.schema.history
+            if isinstance(fitted.step, Unknown | Other)
+        ]
+        for part in super().plan(table, columns, context):
+            column = table.nominal(part.reads[0])
+            spared = [column.levels.find(level) for of, level in reserved if part.reads[0] in of]
+            absent = [c for c in np.flatnonzero(column.counts() == 0).tolist() if c not in spared]
+            yield Part(part.reads, part.writes, {**part.learned, "absent": absent})
+
     def transform(self, column: Nominal, learned: Learned) -> Nominal:
-        return Nominal(np.minimum(column.codes, len(column.levels)), learned["result"])
+        codes = np.minimum(column.codes, len(column.levels))
+        if absent := learned.get("absent"):
+            codes[np.isin(codes, absent)] = len(column.levels)
+        return Nominal(codes, learned["result"])
 
 
 class Other(_LevelStep, name="other", title="Collapsing levels"):
     """Pool rare levels into one, which comes last. If any were pooled, unseen levels join them.
 
     Args:
-        threshold: The share of rows, or from 1 up their number, that a level needs to stay.
+        threshold: The share of the rows' weight, or from 1 up their number, that a level needs to stay.
         other: The pooled level's name.
 
     Examples:
@@ -94,12 +116,13 @@ class Other(_LevelStep, name="other", title="Collapsing levels"):
     threshold: NonNegative = 0.05
     other: Level = "other"
 
-    def learn(self, column: Nominal) -> Learned:
-        counts = column.counts()
-        stays = (counts if self.threshold >= 1 else counts / max(counts.sum(), 1)) >= self.threshold
+    def learn(self, column: Nominal, weights: Weights) -> Learned:
+        counts = column.counts(weights)
+        sizes = column.counts() if self.threshold >= 1 else counts / (counts.sum() or 1)
+        stays = sizes >= self.threshold * (1 - 1e-12)
         if stays.all():
             return {"result": None, "retained": column.levels.values}
-        stays[counts.argmax()] = True
+        stays[first_largest(counts)] = True
         retained = tuple(column.levels.values[code] for code in np.flatnonzero(stays))
         return {
             "result": self.extended(Levels(retained, column.levels.ordered)),
@@ -115,7 +138,7 @@ class Other(_LevelStep, name="other", title="Collapsing levels"):
         return {"terms": part.reads * len(retained), "retained": retained}
 
 
-class Relevel(_LevelStep, name="relevel", title="Reference level"):
+class Relevel(_LevelStep, name="relevel", title="Reference level", case_weights="needless"):
     """Move a level to the front, where `step_dummy` takes it as the reference.
 
     Args:

@@ -26,6 +26,8 @@ def call_on_inputs(function: Any, table: Table, inputs: list[Name]) -> Column:
     columns = {name: table.columns[name] for name in inputs}
     widened = {n: c.with_unseen_as_levels() for n, c in columns.items() if isinstance(c, Nominal)}
     frame = to_frame(table.with_columns(widened), inputs).reset_index(drop=True)
+    # The name tells these numbers from the labels of something that the function looked up.
+    frame.index.name = label = "level_0" if "index" in inputs else "index"
     try:
         with np.errstate(over="warn"):  # As the function would behave outside a recipe.
             result = function(frame)
@@ -43,14 +45,13 @@ def call_on_inputs(function: Any, table: Table, inputs: list[Name]) -> Column:
         )
     values = pd.Series(result, copy=True)
     numbers = values.index.get_level_values(-1)
-    if (
-        numbers.is_unique and numbers.isin(frame.index).all()
-    ):  # groupby and the like reorder the rows.
+    # groupby and the like reorder the rows.
+    if numbers.name == label and numbers.is_unique and numbers.isin(range(len(table))).all():
         values = values.iloc[np.argsort(numbers)]
     return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
 
 
-class Mutate(PartsStep, name="mutate", title="Variable mutation"):
+class Mutate(PartsStep, name="mutate", title="Variable mutation", case_weights="needless"):
     """Compute columns with your own functions, each given a frame of just `inputs`, indexed from 0.
 
     A column may be replaced only if it is among `inputs`. A recipe with this step cannot be saved.

@@ -10,6 +10,7 @@ import pandas as pd
 from fsteps.core.arguments import ColumnChoice, Function, Positive, Seed
 from fsteps.core.columns import Name
 from fsteps.core.fitted import Fitted, TidyColumns
+from fsteps.core.outcome import is_like_an_id
 from fsteps.core.roles import OUTCOME
 from fsteps.core.schema import Schema
 from fsteps.core.selectors import everything, flatten, resolve
@@ -126,19 +127,23 @@ class _Resample(RowStep):
     random_state: Seed = 0
 
     def choose(self, schema: Schema) -> list[Name]:
-        columns = resolve(self.columns, schema) if self.columns else schema.with_role(OUTCOME)
+        return resolve(self.columns, schema) if self.columns else schema.with_role(OUTCOME)
+
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        if context.survival and set(columns) == set(context.survival):
+            columns = [context.survival[1]]
         if len(columns) > 1 or not (columns or self.columns):
             raise FstepsError("name the one column that holds the classes.")
-        return columns
+        return super().prep(table, columns, context)
 
     def terms(self) -> list[str]:
         return super().terms() or ["all_outcomes()"]
 
     def class_sizes(self, table: Table, name: Name) -> Ints:
         classes = table.nominal(name)
-        if (
-            any(isinstance(level, float) for level in classes.levels.values)
-            and len(classes.levels) > 2
+        levels = classes.levels.values
+        if (len(levels) > 2 and any(isinstance(level, float) for level in levels)) or (
+            table.kinds[name] == "numeric" and is_like_an_id(len(levels), len(table))
         ):
             raise FstepsError(
                 f"{name!r} holds measurements, not classes. Bin it first, with step_cut."
@@ -154,6 +159,8 @@ class _Resample(RowStep):
     def positions(self, table: Table, fitted: FittedRows) -> Ints:
         random = np.random.default_rng(self.random_state)
         codes = table.nominal(fitted.columns[0]).codes
+        if table.weights is not None:  # Like a row without a class, one of weight 0 is left alone.
+            codes = np.where(table.weights > 0, codes, -1)
         # In order of appearance, so that the draws do not depend on how levels are ordered.
         classes = pd.Series(codes).groupby(codes, sort=False).indices
         kept = [
@@ -165,6 +172,8 @@ class _Resample(RowStep):
 
 class Downsample(_Resample, name="downsample", title="Down-sampling"):
     """Drop rows of the larger classes at random. The classes are the outcome's, unless you name a column.
+
+    For survival, they are the event's. Rows without a class, or of weight 0, are left alone.
 
     Args:
         ratio: How many times the size of the smallest class each may be.
@@ -185,6 +194,8 @@ class Downsample(_Resample, name="downsample", title="Down-sampling"):
 
 class Upsample(_Resample, name="upsample", title="Up-sampling"):
     """Repeat rows of the smaller classes at random. The classes are the outcome's, unless you name a column.
+
+    For survival, they are the event's. Rows without a class, or of weight 0, are left alone.
 
     Args:
         ratio: The share of the largest class's size that each must reach.

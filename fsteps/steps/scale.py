@@ -10,9 +10,9 @@ from fsteps.core.columns import Column, Name
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.step import Context
 from fsteps.core.table import Table
-from fsteps.numerics.moments import extremes, mean_and_sd, nonzero, row_products
+from fsteps.numerics.moments import extremes, mean_and_sd, nonzero, row_products, settled, varies
 from fsteps.numerics.order import quantiles
-from fsteps.runtime.arrays import Floats
+from fsteps.runtime.arrays import Floats, Weights
 from fsteps.runtime.errors import FstepsError
 from fsteps.steps.bases.numeric import NumericStep, Statistics
 from fsteps.steps.bases.parts import Part, PartsStep
@@ -26,14 +26,20 @@ class Center(NumericStep, name="center", title="Centering"):
         [-2.0, -1.0, 3.0]
     """
 
-    def learn(self, x: Floats) -> Statistics:
-        return {"mean": mean_and_sd(x)[0]}
+    def learn(self, x: Floats, weights: Weights) -> Statistics:
+        mean, sd = mean_and_sd(x, weights)
+        return {"mean": mean, "constant": sd == 0}
 
     def transform(self, x: Floats, learned: Statistics) -> Floats:
-        return x - learned["mean"]
+        return (
+            settled(x, learned["mean"], learned.get("constant", np.array(False))) - learned["mean"]
+        )
 
     def untransform(self, x: Floats, learned: Statistics) -> Floats:
         return x + learned["mean"]
+
+    def report(self, columns: list[Name], learned: Statistics) -> TidyColumns:
+        return {"terms": columns, "value": learned["mean"]}
 
 
 class Scale(NumericStep, name="scale", title="Scaling"):
@@ -44,8 +50,8 @@ class Scale(NumericStep, name="scale", title="Scaling"):
         [1.0, 2.0, 3.0]
     """
 
-    def learn(self, x: Floats) -> Statistics:
-        return {"sd": mean_and_sd(x)[1]}
+    def learn(self, x: Floats, weights: Weights) -> Statistics:
+        return {"sd": mean_and_sd(x, weights)[1]}
 
     def transform(self, x: Floats, learned: Statistics) -> Floats:
         return x / nonzero(learned["sd"])
@@ -62,10 +68,11 @@ class Normalize(NumericStep, name="normalize", title="Centering and scaling"):
         [-1.0, 0.0, 1.0]
     """
 
-    def learn(self, x: Floats) -> Statistics:
-        return dict(zip(["mean", "sd"], mean_and_sd(x), strict=True))
+    def learn(self, x: Floats, weights: Weights) -> Statistics:
+        return dict(zip(["mean", "sd"], mean_and_sd(x, weights), strict=True))
 
     def transform(self, x: Floats, learned: Statistics) -> Floats:
+        x = settled(x, learned["mean"], learned["sd"] == 0)
         x -= learned["mean"]
         x /= nonzero(learned["sd"])
         return x
@@ -74,7 +81,7 @@ class Normalize(NumericStep, name="normalize", title="Centering and scaling"):
         return x * nonzero(learned["sd"]) + learned["mean"]
 
 
-class Range(NumericStep, name="range", title="Range scaling"):
+class Range(NumericStep, name="range", title="Range scaling", case_weights="needless"):
     """Map each column's training range onto a new one. A constant column becomes `min`.
 
     Args:
@@ -96,9 +103,11 @@ class Range(NumericStep, name="range", title="Range scaling"):
             raise FstepsError(f"min must be below max, but they are {self.min} and {self.max}.")
 
     def learn(self, x: Floats) -> Statistics:
-        return dict(zip(["min", "max"], extremes(x), strict=True))
+        low, high = extremes(x)
+        return {"min": low, "max": np.where(varies(low, high), high, low)}
 
     def transform(self, x: Floats, learned: Statistics) -> Floats:
+        x = settled(x, learned["min"], learned["min"] == learned["max"])
         share = (x - learned["min"]) / nonzero(learned["max"] - learned["min"])
         return self.min + (share.clip(0, 1) if self.clipping else share) * (self.max - self.min)
 
@@ -127,12 +136,15 @@ class Percentile(NumericStep, name="percentile", title="Percentile transformatio
 
     outside: Literal["both", "lower", "upper", "none"] = "both"
 
-    def learn(self, x: Floats) -> Statistics:
-        return {"quantiles": quantiles(x, _GRID)}
+    def learn(self, x: Floats, weights: Weights) -> Statistics:
+        known = quantiles(x, _GRID, weights)
+        return {"quantiles": np.where(varies(known[0], known[-1]), known, known[0])}
 
     def transform(self, x: Floats, learned: Statistics) -> Floats:
         below = 0 if self.outside in ("both", "lower") else np.nan
         above = 1 if self.outside in ("both", "upper") else np.nan
+        low, high = learned["quantiles"][[0, -1]]
+        x = settled(x, low, low == high)
         for column, known in zip(x.T, learned["quantiles"].T, strict=True):
             values, first = np.unique(known, return_index=True)
             placed = np.interp(column, values, _GRID[first], below, above)
@@ -151,7 +163,7 @@ class Percentile(NumericStep, name="percentile", title="Percentile transformatio
         }
 
 
-class SpatialSign(PartsStep, name="spatialsign", title="Spatial sign"):
+class SpatialSign(PartsStep, name="spatialsign", title="Spatial sign", case_weights="needless"):
     """Scale each row of these columns to length 1, which tames outliers. Normalise first.
 
     Examples:

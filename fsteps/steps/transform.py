@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated
+from itertools import compress
+from typing import Annotated, cast
 
 import numpy as np
 
 from fsteps.core.arguments import Count, Finite, Must, Positive
 from fsteps.core.columns import Name
-from fsteps.core.fitted import TidyColumns
+from fsteps.core.fitted import Fitted, TidyColumns
+from fsteps.core.step import Context
+from fsteps.core.table import Table
 from fsteps.numerics import power
-from fsteps.runtime.arrays import Floats
-from fsteps.runtime.errors import FstepsError
-from fsteps.steps.bases.numeric import NumericStep, Statistics
+from fsteps.numerics.moments import extremes
+from fsteps.runtime.arrays import Floats, Weights
+from fsteps.runtime.errors import FstepsError, listing, warn
+from fsteps.steps.bases.numeric import FittedNumeric, NumericStep, Statistics
 
 Interval = Annotated[
     Sequence[Finite],
@@ -46,16 +50,17 @@ class Log(NumericStep, name="log", title="Log transformation"):
             raise FstepsError("signed=True takes no offset. Leave one of them out.")
 
     def transform(self, x: Floats, learned: Statistics) -> Floats:
-        logs = (
-            np.sign(x) * np.log(np.maximum(np.abs(x), 1))
-            if self.signed
-            else np.log(x + self.offset)
-        )
+        if self.signed:
+            logs = np.sign(x) * np.log(np.maximum(np.abs(x), 1))
+        else:  # Adding 1 would round tiny values together.
+            logs = np.log1p(x) if self.offset == 1 else np.log(x + self.offset)
         return logs / math.log(self.base)
 
     def untransform(self, x: Floats, learned: Statistics) -> Floats:
         logs = x * math.log(self.base)
-        return np.sign(logs) * np.exp(np.abs(logs)) if self.signed else np.exp(logs) - self.offset
+        if self.signed:
+            return np.sign(logs) * np.exp(np.abs(logs))
+        return np.expm1(logs) if self.offset == 1 else np.exp(logs) - self.offset
 
     def report(self, columns: list[Name], learned: Statistics) -> TidyColumns:
         return {"terms": columns, "base": self.base}
@@ -132,21 +137,35 @@ class _PowerStep(NumericStep):
     def family(self) -> power.Family:
         raise NotImplementedError
 
-    def learn(self, x: Floats) -> Statistics:
-        return {"lambda": power.best_powers(x, self.family, self.limits, self.num_unique)}
+    def learn(self, x: Floats, weights: Weights) -> Statistics:
+        powers = power.best_powers(x, self.family, self.limits, self.num_unique, weights)
+        origins = power.safe_origins(x, self.family, powers, weights)
+        low, high = extremes(x)
+        return {"lambda": powers, "origin": origins, "min": low, "max": high}
 
     def transform(self, x: Floats, learned: Statistics) -> Floats:
-        return np.where(np.isnan(learned["lambda"]), x, self.family.forward(x, learned["lambda"]))
+        powers = learned["lambda"]
+        bent = self.family.forward(x, powers, learned.get("origin", np.zeros(1)))
+        return np.where(np.isnan(powers), x, bent)
 
     def untransform(self, x: Floats, learned: Statistics) -> Floats:
-        return np.where(np.isnan(learned["lambda"]), x, self.family.backward(x, learned["lambda"]))
+        powers = learned["lambda"]
+        straight = self.family.backward(x, powers, learned.get("origin", np.zeros(1)))
+        return np.where(np.isnan(powers), x, straight)
+
+    def report(self, columns: list[Name], learned: Statistics) -> TidyColumns:
+        report = {"terms": columns, "value": learned["lambda"]}
+        if (origins := learned.get("origin", np.zeros(1))).any():
+            report["origin"] = self.family.exp(origins)
+        return report
 
 
 class BoxCox(_PowerStep, name="boxcox", title="Box-Cox transformation"):
     """Make positive columns more normal, with the power of highest likelihood.
 
-    As in R, a column is left as it is, with a missing power in the tidy table, if it has a value
-    that is not positive, too few distinct values, or its best power at one of the limits.
+    As in R, a column is left as it is, with a warning, if it has a value that is not positive, too
+    few distinct values, or its best power at one of the limits. Where the plain formula would round
+    values together, the column is first divided by a typical value, the tidy table's `origin`.
 
     Args:
         limits: The range of powers to search.
@@ -164,12 +183,30 @@ class BoxCox(_PowerStep, name="boxcox", title="Box-Cox transformation"):
     def family(self) -> power.Family:
         return power.BOX_COX
 
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        fitted = cast(FittedNumeric, super().prep(table, columns, context))
+        if not columns:
+            return fitted
+        unchanged, outside = np.isnan(fitted.learned["lambda"]), fitted.learned["min"] <= 0
+        reasons = {
+            "it needs values above 0. Use step_yeojohnson instead.": outside,
+            f"it needs {self.num_unique} distinct values, and a best power within limits="
+            f"{tuple(self.limits)}.": unchanged & ~outside,
+        }
+        for why, which in reasons.items():
+            if which.any():
+                warn(
+                    f"Step {self.id!r} leaves {listing(compress(columns, which))} unchanged: {why}"
+                )
+        return fitted
+
 
 class YeoJohnson(_PowerStep, name="yeojohnson", title="Yeo-Johnson transformation"):
     """Make columns of any sign more normal, with the power of highest likelihood.
 
     As in R, a column is left as it is, with a missing power in the tidy table, if it has too few
-    distinct values, or its best power at one of the limits.
+    distinct values, or its best power at one of the limits. Where the plain formula would round
+    values together, the result is shifted and stretched, to be 0 at the tidy table's `origin`.
 
     Args:
         limits: The range of powers to search.

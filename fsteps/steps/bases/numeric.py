@@ -13,7 +13,7 @@ from fsteps.core.step import Context
 from fsteps.core.table import Table
 from fsteps.numerics.blocks import Block, Dense
 from fsteps.runtime.arrays import Array, Floats
-from fsteps.runtime.errors import FstepsError, listing
+from fsteps.runtime.errors import FstepsError, listing, warn
 from fsteps.steps.bases.learning import LearnsByColumn
 
 Statistics = dict[str, Floats]
@@ -119,9 +119,17 @@ class FittedNumeric(Fitted):
         return table.with_block(self.columns, block, self.step.makes)
 
     def invert(self, name: Name, values: Array) -> Array:
-        one = self.narrowed({name})
+        learned, values = self.narrowed({name}).learned, values.astype(float)
         with np.errstate(all="ignore"):
-            return np.ravel(self.step.untransform(values.astype(float)[:, None], one.learned))
+            result = np.ravel(self.step.untransform(values[:, None].copy(), learned))
+        if (beyond := np.isinf(result) & np.isfinite(values)).any():
+            low, high = (learned.get(end, np.nan) for end in ("min", "max"))
+            result[beyond] = np.where(result[beyond] > 0, high, low)
+            warn(
+                f"Some values for {name!r} are beyond all that step {self.id!r} can give. They become "
+                + ("the training minimum or maximum." if "max" in learned else "missing.")
+            )
+        return result
 
     def tidy(self) -> TidyColumns:
         if not self.columns:
