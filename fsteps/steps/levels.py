@@ -20,7 +20,7 @@ Level = Annotated[
 ]
 
 
-class _LevelStep(ColumnStep, case_weights="needless"):
+class _LevelStep(ColumnStep):
     """Learns `result`, the column's levels after the step."""
 
     accepts = ("nominal",)
@@ -35,9 +35,6 @@ class _LevelStep(ColumnStep, case_weights="needless"):
             )
         return Levels((*levels.values, level), levels.ordered)
 
-    def learn(self, column: Nominal) -> Learned:
-        return {"result": self.extended(column.levels)}
-
     def undo(self, values: Array, learned: Learned) -> Array:
         return values
 
@@ -45,7 +42,12 @@ class _LevelStep(ColumnStep, case_weights="needless"):
         return {"terms": part.reads, "value": [getattr(self, self.level_argument)]}
 
 
-class Unknown(_LevelStep, name="unknown", title="Unknown level assignment"):
+class _NewLevelStep(_LevelStep, case_weights="needless"):
+    def learn(self, column: Nominal) -> Learned:
+        return {"result": self.extended(column.levels)}
+
+
+class Unknown(_NewLevelStep, name="unknown", title="Unknown level assignment"):
     """Give missing values a level of their own, which comes last.
 
     Args:
@@ -63,7 +65,7 @@ class Unknown(_LevelStep, name="unknown", title="Unknown level assignment"):
         return Nominal.of(column, learned["result"]).filled(len(column.levels))
 
 
-class Novel(_LevelStep, name="novel", title="Novel level assignment"):
+class Novel(_NewLevelStep, name="novel", title="Novel level assignment"):
     """Give values that training did not see a level of their own, which comes last.
 
     That includes a categorical's declared levels that no training row has.

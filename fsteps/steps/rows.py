@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,8 @@ from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Ints, check_size
 from fsteps.runtime.errors import FstepsError
-from fsteps.steps.mutate import call_on_inputs
+from fsteps.steps.expressions import operations, running
+from fsteps.steps.mutate import call_on_inputs, check_formula
 
 
 class RowStep(Step, case_weights="needless"):
@@ -88,36 +89,67 @@ class OmitMissing(RowStep, name="naomit", title="Removing rows with missing valu
 
 
 class Filter(RowStep, name="filter", title="Row filtering"):
-    """Keep the rows for which your function is true.
+    """Keep the rows for which an expression, as in `step_mutate`, or your function is true.
+
+    A row for which it is missing is dropped.
 
     Args:
-        function: Takes a frame of just `inputs`, and returns True or False for each row.
-        inputs: The columns that it reads.
+        function: An expression; or a function that takes a frame of just `inputs`, and returns True
+            or False for each row.
+        inputs: The columns that a function reads.
 
     Examples:
         >>> rec = recipe(data=pd.DataFrame({"age": [12, 30]}))
-        >>> rec.step_filter(lambda d: d.age >= 18, inputs="age").prep().bake().age.tolist()
+        >>> rec.step_filter("age >= 18").prep().bake().age.tolist()
         [30]
     """
 
     takes_columns = "none"
     leading = "function"
-    function: Function = None
-    inputs: ColumnChoice
+    function: str | Function = None
+    inputs: ColumnChoice | None = None
+
+    def check(self) -> None:
+        check_formula(self.function, self.inputs)
 
     def choose(self, schema: Schema) -> list[Name]:
-        return resolve(self.inputs, schema)
+        if not isinstance(self.function, str):
+            return resolve(self.inputs, schema)
+        if not (columns := running.inputs_of(self.function, schema)):
+            raise FstepsError(
+                f"{self.function!r} names no column. Odd names need backticks, not quotes."
+            )
+        return columns
 
     def terms(self) -> list[str]:
+        if isinstance(self.function, str):
+            return [self.function]
         return [str(term) for term in flatten(self.inputs)]
 
+    def line(self, names: Sequence[Name]) -> str:
+        return super().line(self.terms() if isinstance(self.function, str) else names)
+
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        if not isinstance(self.function, str):
+            return super().prep(table, columns, context)
+        codings = running.codings_of(table, columns)
+        return FittedFilter(step=self, columns=columns, target=None, codings=codings)
+
     def positions(self, table: Table, fitted: FittedRows) -> Ints:
+        if isinstance(self.function, str):
+            codings = dict(zip(fitted.columns, cast(FittedFilter, fitted).codings, strict=True))
+            holds = running.evaluate(self.function, table, codings, self.function)
+            return np.flatnonzero(operations.truth(holds) == 1)
         verdicts = pd.Series(call_on_inputs(self.function, table, fitted.columns))
         if pd.api.types.infer_dtype(verdicts) not in ("boolean", "empty"):
             raise FstepsError(
                 f"the function must return True or False, not {verdicts.dtype} values."
             )
         return np.flatnonzero(verdicts.to_numpy(dtype=bool, na_value=False))
+
+
+class FittedFilter(FittedRows):
+    codings: list[Any]
 
 
 class _Resample(RowStep):

@@ -18,15 +18,8 @@ from fsteps import (
     recipe,
     starts_with,
 )
+from tests.steps.shortcuts import through
 from tests.support import noise, planted, table
-
-
-def through(step, training, new=None, **params):
-    """One column `x` through one step."""
-    prepped = getattr(recipe(data=pd.DataFrame({"x": training})), f"step_{step}")(
-        "x", **params
-    ).prep()
-    return prepped.bake(None if new is None else pd.DataFrame({"x": new}))
 
 
 def test_constant_columns_normalize_to_zero():
@@ -174,9 +167,15 @@ def test_knn_imputation_matches_a_plain_gower_search():
             data["kind"].notna() & pd.notna(data["kind"][row])
         )
         known = data.iloc[:, column].dropna()
-        nearest = known[apart.mean(axis=1)[known.index].nsmallest(3).index]
+        distance = apart.fillna(apart.mean()).sum(axis=1)[known.index].round(12)
+        last = distance.nsmallest(3).max()
+        shares = (distance < last) + (distance == last) * (3 - (distance < last).sum()) / (
+            distance == last
+        ).sum()
         assert baked.iloc[row, column] == (
-            nearest.mode()[0] if column == 3 else pytest.approx(nearest.mean())
+            shares.groupby(known).sum().round(9).idxmax()
+            if column == 3
+            else pytest.approx(shares @ known / 3)
         )
 
 
@@ -211,8 +210,11 @@ def test_correlation_filter_matches_the_full_matrix(method, gaps):
     data = noise(40, 3000).cumsum(axis=1) if not gaps else noise(40, 60).cumsum(axis=1)
     data = data.mask(np.random.default_rng(1).random(data.shape) < gaps)
     r = data.corr(method).abs().to_numpy()
-    worse = r.mean(axis=0)[:, None] > r.mean(axis=0)
-    expected = data.columns[~((r > 0.995 - gaps) & worse).any(axis=1)]
+    kept, quarters = [], np.floor(4 * data.isna().mean())
+    for j in np.lexsort((r.mean(axis=0), quarters)):
+        if not (r[j, kept] > 0.995 - gaps).any():
+            kept.append(j)
+    expected = data.columns[sorted(kept)]
     baked = (
         recipe(data=data)
         .step_corr(all_predictors(), threshold=0.995 - gaps, method=method)
@@ -222,13 +224,11 @@ def test_correlation_filter_matches_the_full_matrix(method, gaps):
     assert list(baked) == list(expected)
 
 
-def test_lincomb_leaves_full_rank():
+def test_lincomb_removes_only_what_spare_rows_show():
     data = noise(6, 4).assign(total=lambda d: d.x0 - d.x3, zero=0, **noise(6, 4, 1).add_prefix("z"))
     assert recipe(data=data).step_lincomb(all_predictors()).prep().tidy(1)["terms"].tolist() == [
         "total",
         "zero",
-        "zx2",
-        "zx3",
     ]
 
 
