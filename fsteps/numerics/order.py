@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from fsteps.numerics.moments import varies
 from fsteps.runtime.arrays import Floats, Ints, Weights
 
 
@@ -63,6 +64,12 @@ def ranks(x: Floats, weights: Weights = None) -> Floats:
     np.put_along_axis(result, order, np.repeat(middles, lengths).reshape(ordered.shape), axis=1)
     result[np.isnan(columns)] = np.nan
     return result.T
+
+
+def count_distinct(x: Floats) -> Ints:
+    """How many values each column has that more than rounding parts; at least 1."""
+    ordered = np.sort(x, axis=0)
+    return np.asarray(1 + varies(ordered[:-1], ordered[1:]).sum(axis=0))
 
 
 def first_largest(masses: Floats) -> int:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fsteps.numerics.moments import extremes, mean_and_sd, varies
+from fsteps.numerics.moments import extremes, mean_and_sd
+from fsteps.numerics.order import count_distinct
 from fsteps.runtime.arrays import Floats, Weights
 
 # Where the curve is this flat, its results hold only 9 of a float's 16 digits.
@@ -63,8 +64,7 @@ def best_powers(
     """NaN for a column outside the family's domain, too discrete, or best at a limit."""
     from scipy.optimize.elementwise import find_minimum
 
-    ordered = np.sort(x, axis=0)
-    distinct = 1 + varies(ordered[:-1], ordered[1:]).sum(axis=0)
+    distinct = count_distinct(x)
     powers = np.full(x.shape[1], np.nan)
     with np.errstate(all="ignore"):
         logs = family.log(x)

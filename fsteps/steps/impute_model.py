@@ -170,10 +170,10 @@ class ImputeKnn(_ModelImputer, name="impute_knn", title="K-nearest neighbor impu
 
     def summarize(self, helpers: Floats, n_levels: Array, sampling: Sampling) -> Learned:
         low, high = extremes(helpers)
-        usual = np.ptp(fences(np.sort(helpers, axis=0), reach=3), axis=0)
-        scale = np.where(high - low > _WILD * usual, usual, high - low)
-        scale = np.where(varies(low, high) & varies(high - scale, high), scale, np.inf)
-        scale[n_levels > 0] = 1
+        inner = fences(np.sort(helpers, axis=0), reach=3)
+        is_wild = (high - low > _WILD * np.ptp(inner, axis=0)) & varies(*inner)
+        low, high = np.where(is_wild, inner, [low, high])
+        scale = np.where(n_levels > 0, 1, np.where(varies(low, high), high - low, np.inf))
         donors = np.ascontiguousarray(((helpers - low) / scale).T)
         known = ~np.isnan(donors)
         return {

@@ -14,7 +14,8 @@ from fsteps.core.step import Context
 from fsteps.core.table import Table
 from fsteps.numerics import power
 from fsteps.numerics.moments import extremes
-from fsteps.runtime.arrays import Floats, Weights
+from fsteps.numerics.order import count_distinct
+from fsteps.runtime.arrays import Bools, Floats, Weights
 from fsteps.runtime.errors import FstepsError, listing, warn
 from fsteps.steps.bases.numeric import FittedNumeric, NumericStep, Statistics
 
@@ -137,6 +138,21 @@ class _PowerStep(NumericStep):
     def family(self) -> power.Family:
         raise NotImplementedError
 
+    def reasons(self, x: Floats) -> dict[str, Bools]:
+        """What to say of columns that got no power, and of which."""
+        why = f"the best power is beyond limits={tuple(self.limits)}. Widen them, or shift the values."
+        return {why: count_distinct(x) >= max(self.num_unique, 2)}
+
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        fitted = cast(FittedNumeric, super().prep(table, columns, context))
+        if left := list(compress(columns, np.isnan(fitted.learned.get("lambda", [])))):
+            for why, which in self.reasons(table.numeric(left)).items():
+                if which.any():
+                    warn(
+                        f"Step {self.id!r} leaves {listing(compress(left, which))} unchanged: {why}"
+                    )
+        return fitted
+
     def learn(self, x: Floats, weights: Weights) -> Statistics:
         powers = power.best_powers(x, self.family, self.limits, self.num_unique, weights)
         origins = power.safe_origins(x, self.family, powers, weights)
@@ -183,30 +199,22 @@ class BoxCox(_PowerStep, name="boxcox", title="Box-Cox transformation"):
     def family(self) -> power.Family:
         return power.BOX_COX
 
-    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
-        fitted = cast(FittedNumeric, super().prep(table, columns, context))
-        if not columns:
-            return fitted
-        unchanged, outside = np.isnan(fitted.learned["lambda"]), fitted.learned["min"] <= 0
-        reasons = {
-            "it needs values above 0. Use step_yeojohnson instead.": outside,
-            f"it needs {self.num_unique} distinct values, and a best power within limits="
-            f"{tuple(self.limits)}.": unchanged & ~outside,
+    def reasons(self, x: Floats) -> dict[str, Bools]:
+        outside = (x <= 0).any(axis=0)
+        few = count_distinct(x) < max(self.num_unique, 2)
+        return {
+            "it needs values above 0. Use step_yeojohnson instead.": np.ravel(outside),
+            f"it needs num_unique={self.num_unique} distinct values.": few & ~outside,
+            **{why: which & ~outside for why, which in super().reasons(x).items()},
         }
-        for why, which in reasons.items():
-            if which.any():
-                warn(
-                    f"Step {self.id!r} leaves {listing(compress(columns, which))} unchanged: {why}"
-                )
-        return fitted
 
 
 class YeoJohnson(_PowerStep, name="yeojohnson", title="Yeo-Johnson transformation"):
     """Make columns of any sign more normal, with the power of highest likelihood.
 
-    As in R, a column is left as it is, with a missing power in the tidy table, if it has too few
-    distinct values, or its best power at one of the limits. Where the plain formula would round
-    values together, the result is shifted and stretched, to be 0 at the tidy table's `origin`.
+    As in R, a column is left as it is if it has too few distinct values, or, with a warning, if its
+    best power is at one of the limits. Where the plain formula would round values together, the
+    result is shifted and stretched, to be 0 at the tidy table's `origin`.
 
     Args:
         limits: The range of powers to search.

@@ -85,6 +85,8 @@ def test_values(text, expected, tmp_path):
         ("1 + kindd", "kindd", "Did you mean 'kind'"),
         ("1 + open", "open", "no column"),
         ("`µg per.l` ^ 2", "^", r"\*\*"),
+        ("not is.na(x)", "is.na", "is_missing"),
+        ("flag == TRUE", "TRUE", "write True"),
         ("x > 0 & flag", "&", "and"),
         ("ifelse(flag, 1, 0)", "ifelse", "Did you mean 'where'"),
         ("x - mean(x)", "mean", "row by row"),

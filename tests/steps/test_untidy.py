@@ -66,6 +66,11 @@ def test_box_cox_says_what_it_leaves(x, why):
         assert through("boxcox", x)["x"].tolist() == list(x)
 
 
+def test_yeo_johnson_says_when_the_limits_stop_it():
+    with pytest.warns(FstepsWarning, match="leaves 'x' unchanged.*limits"):
+        through("yeojohnson", PRICES, limits=(0, 1))
+
+
 def test_log_keeps_tiny_values_apart():
     assert_allclose(through("log", [1e-20, 2e-20], offset=1)["x"], [1e-20, 2e-20])
 
@@ -159,7 +164,7 @@ def test_an_id_does_not_stand_for_a_predictor(step):
     assert list(getattr(rec, f"step_{step}")(all_numeric()).prep().bake()) == ["z", "a"]
 
 
-@pytest.mark.parametrize("spoil", [np.nan, 1e6])
+@pytest.mark.parametrize("spoil", [np.nan, 1e6, -1e30])
 def test_knn_is_not_misled_by_empty_or_wild_donors(spoil):
     size = rng(0).normal(size=300)
     data = (0.2 * noise(300, 3)).add(size, axis=0).assign(other=rng(1).normal(size=300), x=size)

@@ -152,8 +152,7 @@ def _positions(a: Value, b: Value) -> list[Any]:
     """Two values as things that compare in order: by their levels if ordered, or else as they sort."""
     for value in (a, b):
         if isinstance(value, Nominal) and value.levels.ordered and _is_text(value):
-            a, b = (Nominal.of(_nominal(side), value.levels) for side in (a, b))
-            return [_by_label(side, _ranks(side, value)) for side in (a, b)]
+            return [_ranks(_nominal(side), value.levels) for side in (a, b)]
     a, b = _alike(a, b)
     if isinstance(a, Nominal):
         rank = {label: place for place, label in enumerate(in_name_order(_labels(a)))}
@@ -161,10 +160,10 @@ def _positions(a: Value, b: Value) -> list[Any]:
     return [a, b]
 
 
-def _ranks(side: Nominal, ordered: Nominal) -> list[float]:
-    if len(side) == 1 and set(side.unseen) - set(ordered.unseen):
-        raise FstepsError(f"{side.unseen[0]!r} is not among {listing(ordered.levels.values)}.")
-    return [*range(len(side.levels)), *[np.nan] * len(side.unseen)]
+def _ranks(value: Nominal, order: Levels) -> Floats:
+    if foreign := [level for level in value.levels.values if order.find(level) is None]:
+        raise FstepsError(f"{foreign[0]!r} is not among {listing(order.values)}.")
+    return _by_label(value, list(map(order.find, _labels(value))))
 
 
 def equal(a: Value, b: Value) -> Nominal:

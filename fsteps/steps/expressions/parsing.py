@@ -43,6 +43,8 @@ _COMPARISONS: dict[type, Callable[..., Any]] = {
 # What other languages write, and what this one does.
 _SIGNS = {
     "%in%": "in",
+    "is.na": "is_missing",
+    "as.numeric": "number",
     "%%": "%",
     "^": "**",
     "&": "and",
@@ -51,11 +53,11 @@ _SIGNS = {
     "!": "not",
     "=": "==",
 }
-_FOREIGN_SIGN = re.compile(r"%in%|%%|[&|^~#]|!(?!=)|(?<![=!<>])=(?!=)")
+_FOREIGN_SIGN = re.compile(r"\b(?:is\.na|as\.numeric)\b|%in%|%%|[&|^~#]|!(?!=)|(?<![=!<>])=(?!=)")
 _FOREIGN_FUNCTIONS = {
     **dict.fromkeys(["ifelse", "if_else", "case_when"], "where"),
-    **dict.fromkeys(["is.na", "isna", "isnull"], "is_missing"),
-    **dict.fromkeys(["as.numeric", "as.integer", "float", "int"], "number"),
+    **dict.fromkeys(["isna", "isnull"], "is_missing"),
+    **dict.fromkeys(["float", "int"], "number"),
     "pmin": "min",
     "pmax": "max",
     "ceiling": "ceil",

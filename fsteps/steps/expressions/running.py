@@ -20,6 +20,9 @@ _UNDEFINED = (
     "a logarithm, root, division or conversion has no finite result there. Guard it, as in "
     "where(x > 0, log(x), None)."
 )
+_LONG = "long"
+"""The coding of whole numbers that floats would merge. They are read as levels, to compare exactly."""
+_FOREIGN_WORDS = {"TRUE": "True", "FALSE": "False", "true": "True", "false": "False", "NA": "None"}
 
 
 class _Result(NamedTuple):
@@ -44,21 +47,30 @@ def inputs_of(text: str, schema: Schema, earlier: Container[Name] = ()) -> list[
                 try:
                     schema.require(name)
                 except FstepsError as error:
-                    raise expression.error(step.start, step.end, str(error)) from None
+                    word = _FOREIGN_WORDS.get(str(name))
+                    message = f"write {word}, not {name}." if word else str(error)
+                    raise expression.error(step.start, step.end, message) from None
             names.append(name)
     return list(dict.fromkeys(names))
 
 
 def codings_of(table: Table, names: list[Name]) -> list[Any]:
     """The levels or time zone of each training column, so that new rows are read in the same way."""
-    codings = []
-    for name in names:
-        kind = table.kinds[name]
-        if kind == "other":
-            raise FstepsError(f"column {name!r} is not numbers, text or dates. Convert it first.")
-        zone = pd.DatetimeIndex(table.columns[name]).tz if kind == "datetime" else None
-        codings.append(table.nominal(name).levels if kind == "nominal" else zone)
-    return codings
+    return [_coding(table, name) for name in names]
+
+
+def _coding(table: Table, name: Name) -> Any:
+    match table.kinds[name]:
+        case "nominal":
+            return table.nominal(name).levels
+        case "datetime":
+            return pd.DatetimeIndex(table.columns[name]).tz
+        case "numeric":
+            is_whole = table.columns[name].dtype.kind != "f"
+            return (
+                _LONG if is_whole and (np.abs(table.read(name)) >= ops.EXACT_UP_TO).any() else None
+            )
+    raise FstepsError(f"column {name!r} is not numbers, text or dates. Convert it first.")
 
 
 def _read(table: Table, name: Name, coding: Any) -> ops.Value:
@@ -72,9 +84,7 @@ def _read(table: Table, name: Name, coding: Any) -> ops.Value:
         if coding is None:
             return wall_clock(name, when, None)
         return when.tz_convert(coding) if when.tz else when.tz_localize(coding)
-    x = table.read(name)
-    is_long = table.columns[name].dtype.kind != "f" and (np.abs(x) >= ops.EXACT_UP_TO).any()
-    return table.nominal(name) if is_long else x
+    return table.nominal(name) if coding == _LONG else table.read(name)
 
 
 def _applied(step: Instruction, operands: list[_Result]) -> _Result:
