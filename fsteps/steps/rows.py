@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence, Set
 from dataclasses import replace
-from typing import Self
+from typing import Any, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ import pandas as pd
 from fsteps.core.arguments import ColumnChoice, Function, Positive, Seed
 from fsteps.core.columns import Name
 from fsteps.core.fitted import Fitted, TidyColumns
+from fsteps.core.outcome import is_like_an_id
 from fsteps.core.roles import OUTCOME
 from fsteps.core.schema import Schema
 from fsteps.core.selectors import everything, flatten, resolve
@@ -17,7 +18,8 @@ from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Ints, check_size
 from fsteps.runtime.errors import FstepsError
-from fsteps.steps.mutate import call_on_inputs
+from fsteps.steps.expressions import operations, running
+from fsteps.steps.mutate import call_on_inputs, check_formula
 
 
 class RowStep(Step, case_weights="needless"):
@@ -87,36 +89,67 @@ class OmitMissing(RowStep, name="naomit", title="Removing rows with missing valu
 
 
 class Filter(RowStep, name="filter", title="Row filtering"):
-    """Keep the rows for which your function is true.
+    """Keep the rows for which an expression, as in `step_mutate`, or your function is true.
+
+    A row for which it is missing is dropped.
 
     Args:
-        function: Takes a frame of just `inputs`, and returns True or False for each row.
-        inputs: The columns that it reads.
+        function: An expression; or a function that takes a frame of just `inputs`, and returns True
+            or False for each row.
+        inputs: The columns that a function reads.
 
     Examples:
         >>> rec = recipe(data=pd.DataFrame({"age": [12, 30]}))
-        >>> rec.step_filter(lambda d: d.age >= 18, inputs="age").prep().bake().age.tolist()
+        >>> rec.step_filter("age >= 18").prep().bake().age.tolist()
         [30]
     """
 
     takes_columns = "none"
     leading = "function"
-    function: Function = None
-    inputs: ColumnChoice
+    function: str | Function = None
+    inputs: ColumnChoice | None = None
+
+    def check(self) -> None:
+        check_formula(self.function, self.inputs)
 
     def choose(self, schema: Schema) -> list[Name]:
-        return resolve(self.inputs, schema)
+        if not isinstance(self.function, str):
+            return resolve(self.inputs, schema)
+        if not (columns := running.inputs_of(self.function, schema)):
+            raise FstepsError(
+                f"{self.function!r} names no column. Odd names need backticks, not quotes."
+            )
+        return columns
 
     def terms(self) -> list[str]:
+        if isinstance(self.function, str):
+            return [self.function]
         return [str(term) for term in flatten(self.inputs)]
 
+    def line(self, names: Sequence[Name]) -> str:
+        return super().line(self.terms() if isinstance(self.function, str) else names)
+
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        if not isinstance(self.function, str):
+            return super().prep(table, columns, context)
+        codings = running.codings_of(table, columns)
+        return FittedFilter(step=self, columns=columns, target=None, codings=codings)
+
     def positions(self, table: Table, fitted: FittedRows) -> Ints:
+        if isinstance(self.function, str):
+            codings = dict(zip(fitted.columns, cast(FittedFilter, fitted).codings, strict=True))
+            holds = running.evaluate(self.function, table, codings, self.function)
+            return np.flatnonzero(operations.truth(holds) == 1)
         verdicts = pd.Series(call_on_inputs(self.function, table, fitted.columns))
         if pd.api.types.infer_dtype(verdicts) not in ("boolean", "empty"):
             raise FstepsError(
                 f"the function must return True or False, not {verdicts.dtype} values."
             )
         return np.flatnonzero(verdicts.to_numpy(dtype=bool, na_value=False))
+
+
+class FittedFilter(FittedRows):
+    codings: list[Any]
 
 
 class _Resample(RowStep):
@@ -126,19 +159,23 @@ class _Resample(RowStep):
     random_state: Seed = 0
 
     def choose(self, schema: Schema) -> list[Name]:
-        columns = resolve(self.columns, schema) if self.columns else schema.with_role(OUTCOME)
+        return resolve(self.columns, schema) if self.columns else schema.with_role(OUTCOME)
+
+    def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        if context.survival and set(columns) == set(context.survival):
+            columns = [context.survival[1]]
         if len(columns) > 1 or not (columns or self.columns):
             raise FstepsError("name the one column that holds the classes.")
-        return columns
+        return super().prep(table, columns, context)
 
     def terms(self) -> list[str]:
         return super().terms() or ["all_outcomes()"]
 
     def class_sizes(self, table: Table, name: Name) -> Ints:
         classes = table.nominal(name)
-        if (
-            any(isinstance(level, float) for level in classes.levels.values)
-            and len(classes.levels) > 2
+        levels = classes.levels.values
+        if (len(levels) > 2 and any(isinstance(level, float) for level in levels)) or (
+            table.kinds[name] == "numeric" and is_like_an_id(len(levels), len(table))
         ):
             raise FstepsError(
                 f"{name!r} holds measurements, not classes. Bin it first, with step_cut."
@@ -154,6 +191,8 @@ class _Resample(RowStep):
     def positions(self, table: Table, fitted: FittedRows) -> Ints:
         random = np.random.default_rng(self.random_state)
         codes = table.nominal(fitted.columns[0]).codes
+        if table.weights is not None:  # Like a row without a class, one of weight 0 is left alone.
+            codes = np.where(table.weights > 0, codes, -1)
         # In order of appearance, so that the draws do not depend on how levels are ordered.
         classes = pd.Series(codes).groupby(codes, sort=False).indices
         kept = [
@@ -165,6 +204,8 @@ class _Resample(RowStep):
 
 class Downsample(_Resample, name="downsample", title="Down-sampling"):
     """Drop rows of the larger classes at random. The classes are the outcome's, unless you name a column.
+
+    For survival, they are the event's. Rows without a class, or of weight 0, are left alone.
 
     Args:
         ratio: How many times the size of the smallest class each may be.
@@ -185,6 +226,8 @@ class Downsample(_Resample, name="downsample", title="Down-sampling"):
 
 class Upsample(_Resample, name="upsample", title="Up-sampling"):
     """Repeat rows of the smaller classes at random. The classes are the outcome's, unless you name a column.
+
+    For survival, they are the event's. Rows without a class, or of weight 0, are left alone.
 
     Args:
         ratio: The share of the largest class's size that each must reach.
