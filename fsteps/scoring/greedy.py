@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fsteps.runtime.arrays import Floats
+from fsteps.runtime.arrays import Bools, Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,12 +18,14 @@ class Round:
         extras: Further columns for the score table.
         keys: What to maximise, in turn, if not just the scores. The first column wins a tie.
         resolution: Keys that differ by less than this are equal.
+        at_most: Marks the columns that could not win, and so have only an upper bound for a score.
     """
 
     scores: Floats
     extras: dict[str, Floats] = field(default_factory=dict)
     keys: Sequence[Floats] = ()
     resolution: float = 1e-12
+    at_most: Bools | None = None
 
 
 Search = Generator[Round, int, None]
@@ -65,6 +67,7 @@ class Path:
     picks: list[int]
     scores: Floats
     extras: dict[str, Floats]
+    at_most: Bools | None
 
 
 def follow(
@@ -90,4 +93,4 @@ def follow(
     table = np.array([current.scores, *current.extras.values()], dtype=float)
     if picks:
         table[:, picks] = np.transpose(figures)
-    return Path(picks, table[0], dict(zip(current.extras, table[1:], strict=True)))
+    return Path(picks, table[0], dict(zip(current.extras, table[1:], strict=True)), current.at_most)

@@ -1,116 +1,125 @@
-"""Scores from mutual information between binned columns."""
-
-from collections.abc import Callable
-from typing import Literal
+"""Greedy searches by the mutual information between binned columns."""
 
 import numpy as np
 
-from fsteps.numerics.moments import nonzero
-from fsteps.runtime.arrays import Floats, Ints
-from fsteps.scoring.counts import (
-    Codes,
-    Entropies,
-    class_tables,
-    equal_width_codes,
-    equal_width_outcome,
-    n_log_n,
-)
-from fsteps.scoring.dataset import Dataset, Scores
+from fsteps.runtime.arrays import Bools, Floats, Ints
+from fsteps.scoring.codes import Codes, encode, equal_count, equal_width
+from fsteps.scoring.counts import Counts, Variable
+from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.greedy import Round, Search
-from fsteps.scoring.mdl import mdl_codes
 
-GainType = Literal["infogain", "gainratio", "symuncert"]
+CHANCE = 0.01
+"""A column with a larger p-value than this is within chance."""
+
+_PUBLISHED_BINS = 10
+_EAGER_CELLS, _LEAST_BATCH = 2**20, 64
+
+
+def default_bins(n_rows: int) -> int:
+    return 5
+
+
+def counts_of(coded: Codes, data: Dataset) -> Counts:
+    return Counts(coded, data.sampling, data.given and data.given.strata, data.workers)
+
+
+def equal_count_codes(data: Dataset, bins: int) -> Codes:
+    return encode(data, lambda columns, _: equal_count(columns, bins, data.weights), bins + 1)
+
+
+def equal_count_outcome(data: Dataset, bins: int) -> Ints:
+    return np.asarray(equal_count(np.array([data.y], float), bins, data.weights)[0][0], dtype=int)
 
 
 class Binned:
-    """Columns and outcome in equal-width bins, and each column's information on the outcome."""
+    """Columns and outcome in bins, and each column's information on the outcome.
 
-    def __init__(self, data: Dataset, bins: int) -> None:
+    Attributes:
+        relevant: Whether that is beyond chance; true of all columns unless `robust`.
+    """
+
+    def __init__(self, data: Dataset, bins: int | None, robust: bool) -> None:
+        bins = bins or (default_bins(data.n_rows) if robust else _PUBLISHED_BINS)
         bins = min(bins, max(2, data.n_rows // 3))
-        self.y = data.y if data.n_classes else equal_width_outcome(data.y, bins)
-        self.entropies = Entropies(equal_width_codes(data, bins), data.workers)
-        self.relevance = self.information(self.y)
+        self.robust, self.y = robust, data.y
+        if robust:
+            self.counts = counts_of(equal_count_codes(data, bins), data)
+            self.y = data.y if data.n_classes else equal_count_outcome(data, bins)
+            self.relevance, limit = self.counts.tested(self.counts.variable(self.y), CHANCE)
+            self.relevant = self.relevance > limit
+        else:
+            self.counts = counts_of(encode(data, lambda x, _: equal_width(x, bins), bins), data)
+            self.y = data.y if data.n_classes else equal_width(data.y[None], bins)[0][0].astype(int)
+            self.relevance = self.information(self.counts.variable(self.y))
+            self.relevant = np.ones(data.n_columns, dtype=bool)
 
-    def column(self, index: int) -> Ints:
-        return np.asarray(self.entropies.codes[index], dtype=int)
+    def outcome_given(self, column: int) -> Variable:
+        return self.counts.variable(self.y, within=self.counts.codes[column])
 
-    def information(self, other: Ints) -> Floats:
-        joint, own = self.entropies.jointly_with(other)
-        return np.maximum(self.entropies.alone + own - joint, 0)
-
-    def information_given(self, index: int) -> Floats:
-        """I(x; y | the column at `index`), for every column x."""
-        given = self.column(index)
-        both = given + self.y * self.entropies.n_levels[index]
-        return np.maximum(self.information(both) - self.information(given), 0)
-
-
-def _conditional_search(
-    data: Dataset, bins: int, combine: Callable[[Floats, Floats, float, int], Floats]
-) -> Search:
-    binned = Binned(data, bins)
-    scores, n_picks = binned.relevance, 0
-    while True:
-        pick = yield Round(scores, {"relevance": binned.relevance})
-        scores = combine(scores, binned.information_given(pick), binned.relevance[pick], n_picks)
-        n_picks += 1
+    def information(self, other: Variable, columns: Ints | None = None) -> Floats:
+        return self.counts.information(other, self.robust, columns)
 
 
-def jmi(data: Dataset, bins: int) -> Search:
+def jmi(binned: Binned) -> Search:
     """The sum over picks s of I(x, s; y), which is I(x; y | s) + I(s; y)."""
-    return _conditional_search(
-        data, bins, lambda scores, given, own, n: given + own + (scores if n else 0)
-    )
+    extras, scores = {"relevance": binned.relevance}, binned.relevance
+    total = np.zeros(len(scores))
+    while True:
+        pick = yield Round(scores, extras)
+        scores = total = total + binned.information(binned.outcome_given(pick))
+        scores += binned.relevance[pick]
 
 
-def cmim(data: Dataset, bins: int) -> Search:
-    """The least of I(x; y) and, over picks s, I(x; y | s)."""
-    return _conditional_search(data, bins, lambda scores, given, own, n: np.minimum(scores, given))
+def cmim(binned: Binned) -> Search:
+    """The least of I(x; y) and, over picks s, I(x; y | s); but not below 0."""
+    minima, relevance = _Minima(binned), binned.relevance
+    while True:
+        scores = minima.bounds.copy()
+        keys = [scores, relevance] if binned.robust else []
+        pick = yield Round(scores, {"relevance": relevance}, keys, at_most=minima.are_stale())
+        minima.add(pick)
 
 
-def _outcome_classes(data: Dataset, bins: int) -> Ints:
-    if data.n_classes:
-        return data.y
-    edges = np.unique(
-        np.quantile(data.y, np.arange(1, min(bins, data.n_rows)) / min(bins, data.n_rows))
-    )
-    return np.searchsorted(edges, data.y)
+class _Minima:
+    """CMIM's scores, which only fall, so that a large table needs only its best ones kept true.
 
+    Attributes:
+        bounds: Each column's least information so far, given the first `seen` of the picks.
+        floor: Every bound from here up is the true score.
+    """
 
-def _gain(coded: Codes, y: Ints, kind: GainType) -> Floats:
-    tables, starts = class_tables(coded, y)
-    by_class = np.add.reduceat(tables, starts)
-    n = by_class.sum(axis=1)
-    of_column = (n_log_n(n) - np.add.reduceat(n_log_n(tables.sum(axis=1)), starts)) / n
-    of_outcome = (n_log_n(n) - n_log_n(by_class).sum(axis=1)) / n
-    joint = (n_log_n(n) - np.add.reduceat(n_log_n(tables).sum(axis=1), starts)) / n
-    gain = of_column + of_outcome - joint
-    gain[gain < 1e-13] = 0
-    divisors = {
-        "infogain": np.ones(1),
-        "gainratio": of_column,
-        "symuncert": (of_column + of_outcome) / 2,
-    }
-    return np.asarray(gain / nonzero(divisors[kind]))
+    def __init__(self, binned: Binned) -> None:
+        self.binned, self.bounds = binned, np.maximum(binned.relevance, 0)
+        self.seen, self.waiting = np.zeros(len(self.bounds), int), np.ones(len(self.bounds), bool)
+        self.givens: list[Variable] = []
+        self.floor = np.inf
 
+    def are_stale(self) -> Bools | None:
+        if not self.givens:
+            return None
+        return np.asarray((self.seen < len(self.givens)) & (self.bounds > 0))
 
-def information_gain(data: Dataset, kind: GainType, bins: int) -> Floats:
-    y = _outcome_classes(data, bins)
-    return _gain(mdl_codes(data, y), y, kind)
+    def add(self, pick: int) -> None:
+        self.waiting[pick], given = False, self.binned.outcome_given(pick)
+        if self.binned.counts.codes.size <= _EAGER_CELLS:
+            self.bounds = np.minimum(self.bounds, np.maximum(self.binned.information(given), 0))
+            return
+        self.givens.append(given)
+        batch = _LEAST_BATCH
+        while not self._settle() and self.floor > 0:
+            left = self.bounds[self.waiting]
+            self.floor = np.partition(left, -batch)[-batch] if batch < len(left) else 0
+            batch *= 4
 
-
-def fcbf(data: Dataset, bins: int) -> Scores:
-    """A column is redundant if a better one that is kept tells as much of it as it does of y."""
-    y = _outcome_classes(data, bins)
-    coded = mdl_codes(data, y)
-    relevance = _gain(coded, y, "symuncert")
-    waiting = np.argsort(-relevance.round(12), kind="stable")[: np.count_nonzero(relevance)]
-    entropies = Entropies(Codes(coded.codes[waiting], coded.n_levels[waiting]), data.workers)
-    kept, undecided = np.zeros(data.n_columns, dtype=bool), np.ones(len(waiting), dtype=bool)
-    while undecided.any():
-        best = int(undecided.argmax())
-        kept[waiting[best]], undecided[best] = True, False
-        apart = entropies.alone + entropies.alone[best]
-        shared = 2 * (apart - entropies.jointly_with(entropies.codes[best].astype(int))[0]) / apart
-        undecided &= shared < relevance[waiting] - 1e-12
-    return Scores(relevance, {"redundant": ~kept}, eligible=kept, decided=kept)
+    def _settle(self) -> bool:
+        """Update each column until it is true or falls below the floor. Returns whether any is left."""
+        # The margin takes in whatever could tie with the best. A score of 0 can fall no further.
+        least = max(self.floor - 1e-9, 1e-300)
+        columns = np.flatnonzero(self.waiting & (self.bounds >= least))
+        while (columns := columns[self.seen[columns] < len(self.givens)]).size:
+            turn = self.seen[columns].min()
+            due = columns[self.seen[columns] == turn]
+            found = self.binned.information(self.givens[turn], due)
+            self.bounds[due], self.seen[due] = found.clip(0, self.bounds[due]), turn + 1
+            columns = columns[self.bounds[columns] >= least]
+        return bool(self.bounds.max(where=self.waiting, initial=-1) >= self.floor)

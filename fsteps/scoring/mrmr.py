@@ -5,49 +5,68 @@ from collections.abc import Callable
 import numpy as np
 
 from fsteps.numerics.correlation import Correlations
-from fsteps.runtime.arrays import Bools, Floats
+from fsteps.runtime.arrays import Bools, Floats, Ints, column_spans
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.greedy import Round, Search
 
 _ALL_BUT_ONE = 1 - 1e-12
 _LIKELY_PICKS = 23
+_PICKED, _COPY, _WITHIN_CHANCE, _RELEVANT = range(4)
 
 
 def _search(
-    relevance: Floats, compare: Callable[[int, Floats], tuple[Floats, Bools]], criterion: np.ufunc
+    relevance: Floats,
+    compare: Callable[[int, Floats], tuple[Floats, Ints]],
+    criterion: np.ufunc,
+    relevant: Bools | bool = True,
 ) -> Search:
-    """`compare` gives every column's redundancy with a pick, and whether it is a copy of it."""
-    total = np.zeros(len(relevance))
-    copies = np.zeros(len(relevance), dtype=bool)
-    scores, redundancy, n_picks = relevance, total, 0
+    """`compare` gives every column's redundancy with a pick, and the other columns that copy it.
+
+    The `relevant` columns come first, then the rest, and copies last.
+    """
+    total, tiers = np.zeros(len(relevance)), np.full(len(relevance), _WITHIN_CHANCE)
+    tiers[relevant] = _RELEVANT
+    scores, redundancy, n_picks, n_left = relevance, total, 0, 0
     while True:
-        keys = [1.0 - copies, scores] if copies.any() else []
-        pick = yield Round(scores, {"relevance": relevance, "redundancy": redundancy}, keys)
-        overlap, is_copy = compare(pick, scores)
-        is_copy[pick] = False
-        total, copies, n_picks = total + overlap, copies | is_copy, n_picks + 1
+        if not n_left:
+            barred = np.where(tiers == tiers.max(), 0, np.nan)
+            n_left = np.count_nonzero(barred == 0)
+        extras = {"relevance": relevance, "redundancy": redundancy}
+        pick = yield Round(scores, extras, [scores + barred])
+        overlap, copies = compare(pick, scores)
+        tiers[pick], n_left, n_picks = _PICKED, n_left - 1, n_picks + 1
+        if copies.size:
+            tiers[copies], n_left = np.minimum(tiers[copies], _COPY), 0
+        total = total + overlap
         redundancy = total / n_picks
         scores = criterion(relevance, redundancy)
 
 
-def by_information(data: Dataset, bins: int) -> Search:
+def by_information(data: Dataset, bins: int | None, robust: bool) -> Search:
     from fsteps.scoring.information import Binned
 
-    binned = Binned(data, bins)
-    entropy = binned.entropies.alone
+    binned = Binned(data, bins, robust)
+    counts = binned.counts
 
-    def compare(pick: int, scores: Floats) -> tuple[Floats, Bools]:
-        shared = binned.information(binned.column(pick))
-        is_copy = shared > np.maximum(entropy, entropy[pick]) - 1e-12
-        if (
-            np.count_nonzero(is_copy) > 1 and not data.nominal[pick]
-        ):  # Equal bins may hide unequal values.
-            alike = np.flatnonzero(is_copy)
-            correlations = Correlations(data.x[:, [pick, *alike]])
-            is_copy[alike] = correlations.between(slice(1))[0, 1:] > _ALL_BUT_ONE
-        return shared, is_copy
+    def compare(pick: int, scores: Floats) -> tuple[Floats, Ints]:
+        other = counts.variable(counts.codes[pick])
+        shared, chance = counts.with_chance(other, robust)
+        shared[pick] = 0
+        (alike,) = (shared > other.entropy - 1e-12).nonzero()
+        if alike.size:
+            alike = alike[counts.entropies(alike) < other.entropy + 1e-12]
+        if alike.size and not data.nominal[pick]:  # Equal bins may hide unequal values.
+            alike = alike[_are_collinear(data, pick, alike)]
+        return shared - chance, alike
 
-    return _search(binned.relevance, compare, np.subtract)
+    return _search(binned.relevance, compare, np.subtract, binned.relevant)
+
+
+def _are_collinear(data: Dataset, column: int, others: Ints) -> Bools:
+    blocks = (
+        data.block([column, *others[span]]) for span in column_spans(data.n_rows, len(others))
+    )
+    return np.concatenate([Correlations(x).between(slice(1))[0, 1:] for x in blocks]) > _ALL_BUT_ONE
 
 
 def _by_correlation(
@@ -57,16 +76,19 @@ def _by_correlation(
     criterion: np.ufunc,
 ) -> Search:
     """`relevance` is a function of the share of a column's variance that the outcome explains."""
-    correlations = Correlations(data.x, workers=data.workers)
+    weights = data.weights
+    correlations = Correlations(data.x, workers=data.workers, weights=weights)
     if data.n_classes:
-        outcome = (data.y[:, None] == np.arange(data.n_classes)) / np.sqrt(np.bincount(data.y))
+        members = np.arange(data.n_classes)[:, None] == data.y
+        shares = members / np.bincount(data.y, weights)[:, None]
+        outcome = np.sqrt(shares if weights is None else shares * weights).T
     else:
-        outcome = Correlations(data.y[:, None]).unit.T
+        outcome = Correlations(data.y[:, None], weights=weights).unit.T
     explained = np.minimum(((correlations.unit @ outcome) ** 2).sum(axis=1), _ALL_BUT_ONE)
     ready: dict[int, Floats] = {}
     waiting = np.ones(data.n_columns, dtype=bool)
 
-    def compare(pick: int, scores: Floats) -> tuple[Floats, Bools]:
+    def compare(pick: int, scores: Floats) -> tuple[Floats, Ints]:
         if pick not in ready:
             # A pass over the data costs little more for many columns, so take the likely next picks too.
             waiting[pick] = False
@@ -75,7 +97,7 @@ def _by_correlation(
             ready.clear()
             ready.update(zip(batch.tolist(), correlations.between(batch), strict=True))
         r, waiting[pick] = ready[pick], False
-        return overlap(r), r > _ALL_BUT_ONE
+        return overlap(r), ((r > _ALL_BUT_ONE) & waiting).nonzero()[0]
 
     return _search(relevance(explained), compare, criterion)
 
@@ -92,7 +114,7 @@ def by_gaussian_information(data: Dataset) -> Search:
 
 def by_f_quotient(data: Dataset) -> Search:
     groups = max(data.n_classes, 2)
-    degrees = max(data.n_rows - groups, 1) / (groups - 1)
+    degrees = max(data.sampling.effective_size - groups, 1) / (groups - 1)
     return _by_correlation(
         data, lambda share: degrees * share / (1 - share), lambda r: np.maximum(r, 0.001), np.divide
     )

@@ -32,12 +32,14 @@ class GreedyStep(SelectionStep):
             moves = _recorded(greedy.moves(self.search(data)), recording)
             path = greedy.follow(data.workers.track(moves, size or data.n_columns), size, goes_on)
             assert path is not None
-        selected = np.isin(np.arange(data.n_columns), np.array(path.picks, dtype=int), kind="table")
+        selected = np.zeros(data.n_columns, dtype=bool)
+        selected[path.picks] = True
         rest = best_first(path.scores)[0]
         order = np.concatenate([np.array(path.picks, dtype=int), rest[~selected[rest]]])
-        notes = np.where(
-            np.isnan(path.scores), np.array("adds nothing to the picks", object), np.array(None)
-        )
+        notes = np.full(data.n_columns, None)
+        if path.at_most is not None:
+            notes[path.at_most & ~selected] = "the score is an upper bound"
+        notes[np.isnan(path.scores)] = "adds nothing to the picks"
         return Ranking(order, path.scores, selected, notes, path.extras, Memory(key, recording))
 
 

@@ -1,5 +1,6 @@
 """Selection steps that rest on mutual information."""
 
+from dataclasses import replace
 from typing import Literal
 
 from fsteps.core.arguments import Several
@@ -9,38 +10,47 @@ from fsteps.scoring.dataset import Scores
 from fsteps.scoring.greedy import Search
 from fsteps.selection.base import SelectionStep
 from fsteps.selection.candidates import Candidates
-from fsteps.selection.capabilities import Capabilities
+from fsteps.selection.capabilities import TUKEY, Capabilities
 from fsteps.selection.greedy import GreedyStep
 
-_ANY_COLUMN = Capabilities(nominal=True, missing=True)
+_ANY_COLUMN = Capabilities(nominal=True, missing=True, resists_outliers=True, adjusts="itself")
+_MEANS = Capabilities(tasks=("classification", "regression", "survival"), adjusts="means")
 
 
-class Mrmr(GreedyStep, name="select_mrmr", title="mRMR"):
+class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
     """Pick, again and again, the column most relevant to the outcome and least like earlier picks.
 
-    The table adds `relevance`, and `redundancy`: the mean over earlier picks. A copy of a pick
-    comes last.
+    The table adds `relevance`, and `redundancy`: the mean over earlier picks. A copy or mirror
+    image of a pick comes last.
 
     Args:
         measure: "mi" is mutual information of binned columns, and takes nominal and missing values.
             "gaussian" derives it from correlations. "fcq" divides the F statistic by the mean
-            absolute correlation.
-        bins: For "mi", how many equal-width bins a numeric column or outcome is cut into.
+            absolute correlation. Those two take a survival outcome.
+        bins: For "mi", how many bins a numeric column or outcome is cut into. By default 5 to 9, by
+            the number of rows; or 10 without `robust`.
+        robust: For "mi", cut bins of equal count, take off the information that chance would give,
+            and pick columns within chance after the others. For the other measures, clip wild
+            values. False is the method as published, with bins of equal width.
 
     Examples:
         >>> recipe("target ~ .", wine).step_select_mrmr(top_p=2).prep().step(1).selected
         ['flavanoids', 'alcohol']
     """
 
+    for_survival = 'measure="gaussian"'
     measure: Literal["mi", "gaussian", "fcq"] = "mi"
-    bins: Several = 10
+    bins: Several | None = None
+    robust: bool = True
 
     def capabilities(self, task: str | None = None) -> Capabilities:
-        return _ANY_COLUMN if self.measure == "mi" else Capabilities()
+        if self.measure == "mi":
+            return replace(_ANY_COLUMN, resists_outliers=self.robust)
+        return replace(_MEANS, resists_outliers=True, clips=TUKEY) if self.robust else _MEANS
 
     def search(self, data: Candidates) -> Search:
         if self.measure == "mi":
-            return mrmr.by_information(data, self.bins)
+            return mrmr.by_information(data, self.bins, self.robust)
         return (
             mrmr.by_f_quotient(data)
             if self.measure == "fcq"
@@ -48,11 +58,14 @@ class Mrmr(GreedyStep, name="select_mrmr", title="mRMR"):
         )
 
 
-class Jmi(GreedyStep, name="select_jmi", title="JMI"):
+class Jmi(GreedyStep, name="select_jmi", title="JMI", case_weights="used"):
     """Pick the column that, paired with each earlier pick in turn, tells most about the outcome.
 
     Args:
-        bins: How many equal-width bins a numeric column or outcome is cut into.
+        bins: How many bins a numeric column or outcome is cut into. By default 5 to 9, by the
+            number of rows; or 10 without `robust`.
+        robust: Cut bins of equal count, and take off the information that chance would give. With
+            False, the bins are of equal width, as published.
 
     Examples:
         >>> recipe("target ~ .", wine).step_select_jmi(top_p=2).prep().step(1).selected
@@ -60,19 +73,28 @@ class Jmi(GreedyStep, name="select_jmi", title="JMI"):
     """
 
     takes = _ANY_COLUMN
-    bins: Several = 10
+    bins: Several | None = None
+    robust: bool = True
+
+    def capabilities(self, task: str | None = None) -> Capabilities:
+        return replace(self.takes, resists_outliers=self.robust)
 
     def search(self, data: Candidates) -> Search:
-        from fsteps.scoring.information import jmi
+        from fsteps.scoring.information import Binned, jmi
 
-        return jmi(data, self.bins)
+        return jmi(Binned(data, self.bins, self.robust))
 
 
-class Cmim(GreedyStep, name="select_cmim", title="CMIM"):
+class Cmim(GreedyStep, name="select_cmim", title="CMIM", case_weights="used"):
     """Pick the column that tells most about the outcome, given whichever earlier pick leaves it least.
 
+    On a large table, a column that could not win keeps an upper bound for its score, with a note.
+
     Args:
-        bins: How many equal-width bins a numeric column or outcome is cut into.
+        bins: How many bins a numeric column or outcome is cut into. By default 5 to 9, by the
+            number of rows; or 10 without `robust`.
+        robust: Cut bins of equal count, and take off the information that chance would give. With
+            False, the bins are of equal width, as published.
 
     Examples:
         >>> recipe("target ~ .", wine).step_select_cmim(top_p=2).prep().step(1).selected
@@ -80,21 +102,28 @@ class Cmim(GreedyStep, name="select_cmim", title="CMIM"):
     """
 
     takes = _ANY_COLUMN
-    bins: Several = 10
+    bins: Several | None = None
+    robust: bool = True
+
+    def capabilities(self, task: str | None = None) -> Capabilities:
+        return replace(self.takes, resists_outliers=self.robust)
 
     def search(self, data: Candidates) -> Search:
-        from fsteps.scoring.information import cmim
+        from fsteps.scoring.information import Binned, cmim
 
-        return cmim(data, self.bins)
+        return cmim(Binned(data, self.bins, self.robust))
 
 
-class InformationGain(SelectionStep, name="select_infgain", title="Information gain"):
+class InformationGain(
+    SelectionStep, name="select_infgain", title="Information gain", case_weights="used"
+):
     """Keep the columns that each tell most about the outcome, cut by Fayyad and Irani's rule.
 
     Args:
         type: The information itself, or divided by the column's entropy, or by the mean of the
             column's and the outcome's.
         bins: How many bins of equal count a numeric outcome is cut into.
+        robust: Take off the information that chance would give. False is the method as published.
 
     Examples:
         >>> recipe("target ~ .", wine).step_select_infgain(top_p=2).prep().step(1).selected
@@ -104,30 +133,34 @@ class InformationGain(SelectionStep, name="select_infgain", title="Information g
     takes = _ANY_COLUMN
     type: Literal["infogain", "gainratio", "symuncert"] = "infogain"
     bins: Several = 5
+    robust: bool = True
 
     def score(self, data: Candidates) -> Floats:
-        from fsteps.scoring.information import information_gain
+        from fsteps.scoring.gain import Gains, information_gain
 
-        return information_gain(data, self.type, self.bins)
+        return information_gain(Gains(data, self.bins, self.robust), self.type)
 
 
-class Fcbf(SelectionStep, name="select_fcbf", title="FCBF"):
+class Fcbf(SelectionStep, name="select_fcbf", title="FCBF", case_weights="used"):
     """Score by symmetrical uncertainty, and never keep a column that a better one makes redundant.
 
-    It needs no keep rule. The table adds `redundant`, which also marks columns that score 0.
+    With no keep rule, it keeps the others, if they are beyond chance or it is not `robust`.
+    The table adds `redundant`, which also marks columns that score 0.
 
     Args:
         bins: How many bins of equal count a numeric outcome is cut into.
+        robust: Take off the information that chance would give. False is the method as published.
 
     Examples:
         >>> len(recipe("target ~ .", wine).step_select_fcbf().prep().step(1).selected)
         10
     """
 
-    takes = Capabilities(nominal=True, missing=True, decides=True)
+    takes = replace(_ANY_COLUMN, decides=True)
     bins: Several = 5
+    robust: bool = True
 
     def score(self, data: Candidates) -> Scores:
-        from fsteps.scoring.information import fcbf
+        from fsteps.scoring.gain import fcbf
 
-        return fcbf(data, self.bins)
+        return fcbf(data, self.bins, self.robust)
