@@ -10,6 +10,8 @@ from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights
 from fsteps.runtime.jit import kernel
 from fsteps.scoring.dataset import Dataset
 
+_SAMPLE = 24
+
 Cut = Callable[[Floats, Ints], tuple[Array, Ints]]
 """From numeric columns, a row for each, and their positions: their bins, and how many each has.
 
@@ -72,18 +74,95 @@ def equal_count(columns: Floats, bins: int, weights: Weights) -> tuple[Array, In
     So that a negated column has the same bins, a value on a border goes towards the median, and a
     median on a border gets a bin to itself.
     """
-    if weights is None:
-        ordered, below = np.sort(columns, axis=1), np.arange(columns.shape[1] + 1.0)[None]
-    else:
+    n_observed, missing = np.full(len(columns), columns.shape[1]), np.isnan(columns)
+    below = np.arange(columns.shape[1] + 1.0)[None]
+    if weights is not None:
         order = np.argsort(columns, axis=1)
-        ordered, below = np.take_along_axis(columns, order, axis=1), np.zeros((len(columns), 1))
-        below = np.hstack([below, np.cumsum(weights[order], axis=1)])
-    n_observed = np.full(len(columns), columns.shape[1])
-    if (gappy := np.isnan(ordered[:, -1])).any():
-        n_observed[gappy] -= np.isnan(ordered[gappy]).sum(axis=1)
-        columns = np.where(np.isnan(columns), 0, columns)
+        ordered = np.take_along_axis(columns, order, axis=1)
+        below = np.hstack([np.zeros((len(columns), 1)), np.cumsum(weights[order], axis=1)])
+    if missing.any():
+        n_observed -= missing.sum(axis=1)
+        ordered = np.sort(columns, axis=1) if weights is None else ordered
+        columns = np.where(missing, 0, columns)
+    elif weights is None:
+        ordered = np.empty(columns.shape)
+        if (crowded := np.flatnonzero(_sort_at_borders(columns, bins, ordered))).size:
+            ordered[crowded] = np.sort(columns[crowded], axis=1)
     codes = np.zeros(columns.shape, np.min_scalar_type(bins + 1))
     return codes, _cut_sorted(columns, ordered, below, n_observed, bins, codes)
+
+
+@kernel
+def _sort_few(column: Floats, found: Floats, ordered: Floats) -> bool:
+    """Sort a column by counting, if a sample shows all its values and `found` has room for them."""
+    count = 0
+    for row in range(0, len(column), len(column) // _SAMPLE + 1):
+        value, place = column[row], 0
+        while place < count and found[place] < value:
+            place += 1
+        if place == count or found[place] != value:
+            if count == len(found):
+                return False
+            for later in range(count, place, -1):
+                found[later] = found[later - 1]
+            found[place], count = value, count + 1
+    start = 0
+    for value in found[:count]:
+        size = 0
+        for row in range(len(column)):
+            size += column[row] == value
+        ordered[start : start + size] = value
+        start += size
+    return start == len(column)
+
+
+@kernel
+def _sort_at_borders(columns: Floats, bins: int, ordered: Floats) -> Bools:
+    """Deal each column into buckets of equal width, and sort only those that hold a bin's border.
+
+    That takes half the time of a sort. Returns the columns too crowded for it, left unsorted.
+    """
+    n = columns.shape[1]
+    n_buckets = min(n // 4 + 2 * bins, 4096)
+    keys, free = np.zeros(n, np.uint32), np.zeros(n_buckets, np.uint32)
+    crowded, found = np.zeros(len(columns), np.bool_), np.zeros(5)
+    for j in range(len(columns)):
+        column, x = columns[j], ordered[j]
+        if _sort_few(column, found, x):
+            continue
+        low = high = column[0]
+        for row in range(0, n, n // _SAMPLE + 1):  # A sample's range seldom includes a wild value.
+            low, high = min(low, column[row]), max(high, column[row])
+        scale = (n_buckets - 3) / max(high - low, 1e-300)
+        if not scale:
+            crowded[j] = True
+            continue
+        for row in range(n):
+            keys[row] = np.int32(min(max((column[row] - low) * scale + 1, 0.0), n_buckets - 1.0))
+        free[:] = 0
+        for row in range(n):
+            free[keys[row]] += 1
+        start = n_used = 0
+        for bucket in range(n_buckets):
+            n_used += free[bucket] > 0
+            free[bucket], start = start, start + free[bucket]
+        for row in range(n):
+            key = keys[row]
+            x[free[key]] = column[row]
+            free[key] += 1
+        start, k, moves = 0, 1, 2 * n + 200
+        for stop in free:
+            if stop * bins > n * k or n_used <= bins:
+                for place in range(start + 1, stop):
+                    value = x[place]
+                    while place > start and x[place - 1] > value and moves:
+                        x[place], place, moves = x[place - 1], place - 1, moves - 1
+                    x[place] = value
+                while stop * bins > n * k:
+                    k += 1
+            start = stop
+        crowded[j] = not moves
+    return crowded
 
 
 @kernel
@@ -102,17 +181,21 @@ def _rank(values: Floats, start: int, stop: int, value: float, inclusive: bool) 
 def _cut_sorted(
     columns: Floats, ordered: Floats, below: Floats, n_observed: Ints, bins: int, codes: Array
 ) -> Ints:
-    """Fill in `codes`, and count each column's bins. `below` has the weight before each position."""
-    n_bins, starts = np.zeros(len(columns), np.int64), np.zeros(bins + 2, np.int64)
+    """Fill in `codes`, and count each column's bins. `below` has the weight before each position.
+
+    A column of more values than bins need be in order only at the borders.
+    """
+    n_bins, edges = np.zeros(len(columns), np.int64), np.zeros(bins + 2)
     for j in range(len(columns)):
         x, mass, n = ordered[j], below[min(j, len(below) - 1)], n_observed[j]
         count = start = 0
         while start < n and count <= bins:
-            starts[count], count, value, start = start, count + 1, x[start], start + 1
+            value = edges[count] = x[start]
+            count, start = count + 1, start + 1
             if start < n and x[start] == value:
                 start = _rank(x, start, n, value, True)
         if count > bins:
-            count, slack = 1, 1e-11 * mass[n]
+            count, start, slack = 1, 0, 1e-11 * mass[n]
             for k in range(1, bins):
                 border = mass[n] * k / bins
                 first = int(border) if mass[1] == 1 else 0
@@ -125,13 +208,13 @@ def _cut_sorted(
                     stop = _rank(x, stop, n, value, True)
                 past = (mass[first] + mass[stop]) / 2 - border
                 is_on = abs(past) <= slack
-                if (2 * k <= bins if is_on else past > 0) and first > starts[count - 1]:
-                    starts[count], count = first, count + 1
-                if (2 * k >= bins if is_on else past < 0) and starts[count - 1] < stop < n:
-                    starts[count], count = stop, count + 1
+                if (2 * k <= bins if is_on else past > 0) and first > start:
+                    edges[count], count, start = value, count + 1, first
+                if (2 * k >= bins if is_on else past < 0) and start < stop < n:
+                    edges[count], count, start = np.nextafter(value, np.inf), count + 1, stop
         column, its_codes, n_bins[j] = columns[j], codes[j], count
         for k in range(1, count, 2):  # Two edges to a pass.
-            edge, next_edge = x[starts[k]], x[starts[k + 1]] if k + 1 < count else np.inf
+            edge, next_edge = edges[k], edges[k + 1] if k + 1 < count else np.inf
             for row in range(len(column)):
                 its_codes[row] += (column[row] >= edge) + (column[row] >= next_edge)
     return n_bins

@@ -236,7 +236,7 @@ def count_rows(
                 for index in range(count if is_full else stop - start):
                     level = np.uint32(index if is_full else column[order[start + index]])
                     cell, counts[level], found[n_found] = counts[level], 0, level
-                    terms += n_log_n[cell] if weights is None else _n_log_n(cell)
+                    terms += n_log_n[np.uint32(cell)] if weights is None else _n_log_n(cell)
                     n_found += (margins[level] == 0) & (cell > 0)
                     margins[level] += cell
             step = total / (runs[last] - runs[first])

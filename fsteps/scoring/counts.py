@@ -138,10 +138,13 @@ class Counts:
         figures = self._count(other, [(unit, _MEAN) for unit in other.units if wanted], columns)
         return figures[0], self._blended(figures[1:], columns) if wanted else 0.0
 
-    def tested(self, other: Variable, level: float) -> tuple[Floats, Floats]:
-        """The information less its mean under shuffling, and what that passes with p = `level`."""
+    def tested(self, other: Variable, level: float, once: bool) -> tuple[Floats, Floats]:
+        """The information less its mean under shuffling, and what that passes with p = `level`.
+
+        Columns that are all counted only `once` are not worth packing.
+        """
         asked = [(unit, moment) for moment in (_MEAN, _VARIANCE) for unit in other.units]
-        figures = self._count(other, asked, None)
+        figures = self._count(other, asked, np.arange(self.n_columns) if once else None)
         means, variances = figures[1:].reshape(2, len(other.units), -1)
         variances[1:] *= self._strata_per_group()
         mean, variance = self._blended(means), self._blended(variances) / self.n_rows
@@ -182,13 +185,20 @@ class Counts:
         parts = np.bincount(crossed(self.strata, self.sampling.groups), self.sampling.weights)
         return float(self.n_rows**2 / self.sampling.effective_size / (parts @ parts))
 
+    def cycles(self, other: Variable) -> float:
+        """About how long it takes to count the packed columns."""
+        return self._n_bits * (self.n_rows / 64 + 1.5 * len(other.rows.sizes))
+
+    def _row_cycles(self, other: Variable) -> float:
+        return 3 * self.n_rows + 30 * len(other.rows.sizes)
+
     def _count(
         self, other: Variable, asked: list[tuple[float, float]], columns: Ints | None
     ) -> Floats:
         """A row of informations, and one for each unit and moment that is asked for."""
         asks = np.array(asked, dtype=float).reshape(-1, 2)
-        cycles = self._n_bits * (self.n_rows / 64 + 1.5 * len(other.rows.sizes))
-        if columns is not None or cycles >= 3 * self.n_rows * len(self._packed):
+        cycles = self.cycles(other)
+        if columns is not None or cycles >= self._row_cycles(other) * len(self._packed):
             sums = self._by_rows(
                 other, asks, np.arange(self.n_columns) if columns is None else columns
             )
@@ -239,7 +249,7 @@ class Counts:
                 *which, *other.rows, asks, self._n_log_n, weights, counts, sums[span]
             )
 
-        self._run(count, len(columns), 3 * self.n_rows * len(columns))
+        self._run(count, len(columns), self._row_cycles(other) * len(columns))
         return sums
 
     def _run(self, function: Callable[[slice], None], count: int, cycles: float) -> None:

@@ -12,11 +12,12 @@ CHANCE = 0.01
 """A column with a larger p-value than this is within chance."""
 
 _PUBLISHED_BINS = 10
-_EAGER_CELLS, _LEAST_BATCH = 2**20, 64
+_EAGER_CYCLES, _BATCH_CELLS = 50_000, 2**17
 
 
 def default_bins(n_rows: int) -> int:
-    return 5
+    """An odd number, so that no border falls on the median."""
+    return 5 if n_rows < 1000 else 7
 
 
 def counts_of(coded: Codes, data: Dataset) -> Counts:
@@ -36,22 +37,26 @@ class Binned:
 
     Attributes:
         relevant: Whether that is beyond chance; true of all columns unless `robust`.
+        is_lazy: Whether a search that can is to count only the columns that could win.
     """
 
-    def __init__(self, data: Dataset, bins: int | None, robust: bool) -> None:
+    def __init__(self, data: Dataset, bins: int | None, robust: bool, lazy: bool = False) -> None:
         bins = bins or (default_bins(data.n_rows) if robust else _PUBLISHED_BINS)
         bins = min(bins, max(2, data.n_rows // 3))
-        self.robust, self.y = robust, data.y
         if robust:
-            self.counts = counts_of(equal_count_codes(data, bins), data)
+            coded = equal_count_codes(data, bins)
             self.y = data.y if data.n_classes else equal_count_outcome(data, bins)
-            self.relevance, limit = self.counts.tested(self.counts.variable(self.y), CHANCE)
+        else:
+            coded = encode(data, lambda columns, _: equal_width(columns, bins), bins)
+            self.y = data.y if data.n_classes else equal_width(data.y[None], bins)[0][0].astype(int)
+        self.robust, self.counts = robust, counts_of(coded, data)
+        outcome = self.counts.variable(self.y)
+        self.is_lazy = lazy and self.counts.cycles(outcome) > _EAGER_CYCLES
+        if robust:
+            self.relevance, limit = self.counts.tested(outcome, CHANCE, once=self.is_lazy)
             self.relevant = self.relevance > limit
         else:
-            self.counts = counts_of(encode(data, lambda x, _: equal_width(x, bins), bins), data)
-            self.y = data.y if data.n_classes else equal_width(data.y[None], bins)[0][0].astype(int)
-            self.relevance = self.information(self.counts.variable(self.y))
-            self.relevant = np.ones(data.n_columns, dtype=bool)
+            self.relevance, self.relevant = self.information(outcome), np.ones(data.n_columns, bool)
 
     def outcome_given(self, column: int) -> Variable:
         return self.counts.variable(self.y, within=self.counts.codes[column])
@@ -60,8 +65,9 @@ class Binned:
         return self.counts.information(other, self.robust, columns)
 
 
-def jmi(binned: Binned) -> Search:
+def jmi(data: Dataset, bins: int | None, robust: bool) -> Search:
     """The sum over picks s of I(x, s; y), which is I(x; y | s) + I(s; y)."""
+    binned = Binned(data, bins, robust)
     extras, scores = {"relevance": binned.relevance}, binned.relevance
     total = np.zeros(len(scores))
     while True:
@@ -70,12 +76,13 @@ def jmi(binned: Binned) -> Search:
         scores += binned.relevance[pick]
 
 
-def cmim(binned: Binned) -> Search:
+def cmim(data: Dataset, bins: int | None, robust: bool) -> Search:
     """The least of I(x; y) and, over picks s, I(x; y | s); but not below 0."""
+    binned = Binned(data, bins, robust, lazy=True)
     minima, relevance = _Minima(binned), binned.relevance
     while True:
         scores = minima.bounds.copy()
-        keys = [scores, relevance] if binned.robust else []
+        keys = [scores, relevance] if robust else []
         pick = yield Round(scores, {"relevance": relevance}, keys, at_most=minima.are_stale())
         minima.add(pick)
 
@@ -101,11 +108,11 @@ class _Minima:
 
     def add(self, pick: int) -> None:
         self.waiting[pick], given = False, self.binned.outcome_given(pick)
-        if self.binned.counts.codes.size <= _EAGER_CELLS:
+        if not self.binned.is_lazy:
             self.bounds = np.minimum(self.bounds, np.maximum(self.binned.information(given), 0))
             return
         self.givens.append(given)
-        batch = _LEAST_BATCH
+        batch = _BATCH_CELLS // len(self.binned.y) + 16
         while not self._settle() and self.floor > 0:
             left = self.bounds[self.waiting]
             self.floor = np.partition(left, -batch)[-batch] if batch < len(left) else 0

@@ -38,7 +38,7 @@ def mdl_codes(data: Dataset, y: Ints, units: Floats | None = None) -> Codes:
 @kernel
 def _term(size: float, n_log_n: Floats, weights: Weights) -> float:
     if weights is None:
-        return float(n_log_n[size])
+        return float(n_log_n[int(size)])
     return size * np.log(size) if size > 0 else 0.0
 
 

@@ -59,7 +59,7 @@ def test_information_criteria(method, n, classes, bins):
             )
         )
 
-    assert_picks_by(criterion, select(method, data, top_p=3, bins=bins), x)
+    assert_picks_by(criterion, select(method, data, top_p=3, bins=bins, robust=False), x)
 
 
 @pytest.mark.parametrize("classes", [0, 3])
@@ -79,7 +79,9 @@ def test_correlation_measures(classes, measure):
         overlap = (-0.5 * np.log(1 - r[name][picks] ** 2)).mean() if picks else 0
         return 0.5 * np.log1p(f[name] * (groups - 1) / (90 - groups)) - overlap
 
-    assert_picks_by(criterion, select("mrmr", data, top_p=5, measure=measure), x.columns)
+    assert_picks_by(
+        criterion, select("mrmr", data, top_p=5, measure=measure, robust=False), x.columns
+    )
 
 
 @pytest.mark.parametrize("measure", ["mi", "gaussian", "fcq"])
