@@ -36,10 +36,8 @@ _FOLDS, _MOST_ROWS = 5, 2500
 
 def _load(package, name, outcome):
     """The complete numeric columns, and the rows of the classes that every fold can have."""
-    if package == "sklearn":
-        data = getattr(datasets, f"load_{name}")(as_frame=True).frame
-    else:
-        data = public(package, name)
+    loader = getattr(datasets, f"load_{name}", None)
+    data = loader(as_frame=True).frame if package == "sklearn" else public(package, name)
     data = data[data.groupby(outcome)[outcome].transform("size") >= _FOLDS][:_MOST_ROWS]
     x = data.drop(columns=outcome).select_dtypes("number").dropna(axis=1)
     return x.to_numpy(float), data[outcome].astype(str).to_numpy(str)

@@ -166,11 +166,12 @@ def _sort_at_borders(columns: Floats, bins: int, ordered: Floats) -> Bools:
 
 
 @kernel
-def _rank(values: Floats, start: int, stop: int, value: float, inclusive: bool) -> int:
-    """Where sorted values reach `value`, or if `inclusive` pass it, between two positions."""
+def _rank(values: Floats, value: float) -> int:
+    """How many of the sorted `values` are at most `value`. It compiles faster than searchsorted."""
+    start, stop = 0, len(values)
     while start < stop:
         middle = (start + stop) // 2
-        if values[middle] < value or (inclusive and values[middle] == value):
+        if values[middle] <= value:
             start = middle + 1
         else:
             stop = middle
@@ -193,19 +194,19 @@ def _cut_sorted(
             value = edges[count] = x[start]
             count, start = count + 1, start + 1
             if start < n and x[start] == value:
-                start = _rank(x, start, n, value, True)
+                start += _rank(x[start:n], value)
         if count > bins:
             count, start, slack = 1, 0, 1e-11 * mass[n]
             for k in range(1, bins):
                 border = mass[n] * k / bins
                 first = int(border) if mass[1] == 1 else 0
                 if not mass[first] <= border < mass[first + 1]:
-                    first = _rank(mass, 0, n, border, True) - 1
+                    first = _rank(mass[:n], border) - 1
                 value, stop = x[first], first + 1
                 if first and x[first - 1] == value:
-                    first = _rank(x, 0, first, value, False)
+                    first = _rank(x[:first], np.nextafter(value, -np.inf))
                 if stop < n and x[stop] == value:
-                    stop = _rank(x, stop, n, value, True)
+                    stop += _rank(x[stop:n], value)
                 past = (mass[first] + mass[stop]) / 2 - border
                 is_on = abs(past) <= slack
                 if (2 * k <= bins if is_on else past > 0) and first > start:

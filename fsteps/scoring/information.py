@@ -17,11 +17,12 @@ _EAGER_CYCLES, _BATCH_CELLS = 50_000, 2**17
 
 def default_bins(n_rows: int) -> int:
     """An odd number, so that no border falls on the median."""
-    return 5 if n_rows < 1000 else 7
+    return 3 if n_rows < 100 else 5 if n_rows < 1000 else 7
 
 
 def counts_of(coded: Codes, data: Dataset) -> Counts:
-    return Counts(coded, data.sampling, data.given and data.given.strata, data.workers)
+    strata = data.given.strata if data.given else None
+    return Counts(coded, data.sampling, strata, data.workers)
 
 
 def equal_count_codes(data: Dataset, bins: int) -> Codes:

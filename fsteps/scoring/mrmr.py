@@ -30,7 +30,7 @@ def _search(
     while True:
         if not n_left:
             barred = np.where(tiers == tiers.max(), 0, np.nan)
-            n_left = np.count_nonzero(barred == 0)
+            n_left = int(np.count_nonzero(barred == 0))
         extras = {"relevance": relevance, "redundancy": redundancy}
         pick = yield Round(scores, extras, [scores + barred])
         overlap, copies = compare(pick, scores)

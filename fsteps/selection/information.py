@@ -27,8 +27,8 @@ class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
         measure: "mi" is mutual information of binned columns, and takes nominal and missing values.
             "gaussian" derives it from correlations. "fcq" divides the F statistic by the mean
             absolute correlation. Those two take a survival outcome.
-        bins: For "mi", how many bins a numeric column or outcome is cut into. By default 5, or 7
-            from 1,000 rows on; or 10 without `robust`.
+        bins: For "mi", how many bins a numeric column or outcome is cut into. By default 3, 5
+            from 100 rows and 7 from 1,000; or 10 without `robust`.
         robust: For "mi", cut bins of equal count, take off the information that chance would give,
             and pick columns within chance after the others. For the other measures, clip wild
             values. False is the method as published, with bins of equal width.
@@ -62,8 +62,8 @@ class Jmi(GreedyStep, name="select_jmi", title="JMI", case_weights="used"):
     """Pick the column that, paired with each earlier pick in turn, tells most about the outcome.
 
     Args:
-        bins: How many bins a numeric column or outcome is cut into. By default 5, or 7 from
-            1,000 rows on; or 10 without `robust`.
+        bins: How many bins a numeric column or outcome is cut into. By default 3, 5 from 100
+            rows and 7 from 1,000; or 10 without `robust`.
         robust: Cut bins of equal count, and take off the information that chance would give. With
             False, the bins are of equal width, as published.
 
@@ -91,8 +91,8 @@ class Cmim(GreedyStep, name="select_cmim", title="CMIM", case_weights="used"):
     On a large table, a column that could not win keeps an upper bound for its score, with a note.
 
     Args:
-        bins: How many bins a numeric column or outcome is cut into. By default 5, or 7 from
-            1,000 rows on; or 10 without `robust`.
+        bins: How many bins a numeric column or outcome is cut into. By default 3, 5 from 100
+            rows and 7 from 1,000; or 10 without `robust`.
         robust: Cut bins of equal count, and take off the information that chance would give. With
             False, the bins are of equal width, as published.
 
