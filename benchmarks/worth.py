@@ -57,13 +57,12 @@ def accuracies(x, y, contenders, repeats=1):
     )
     random, found = np.random.default_rng(0), []
     for train, test in folds.split(x, y):
-        known = {}
+        known = {(): 1 / len(set(y))}  # FCBF may keep nothing.
         for values in (x[train], _spoiled(x[train], random)):
             data = pd.DataFrame(values).assign(y=y[train])
             for method, params in contenders:
-                picks = tuple(
-                    sorted(selecting(data, method, top_p=10, **params)().step(1).selected)
-                )
+                prepped = selecting(data, method, top_p=10, drop=False, **params)()
+                picks = tuple(sorted(prepped.step(1).selected))
                 if picks not in known:
                     model.fit(x[np.ix_(train, picks)], y[train])
                     predicted = model.predict(x[np.ix_(test, picks)])

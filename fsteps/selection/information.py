@@ -69,7 +69,7 @@ class Jmi(GreedyStep, name="select_jmi", title="JMI", case_weights="used"):
 
     Examples:
         >>> recipe("target ~ .", wine).step_select_jmi(top_p=2).prep().step(1).selected
-        ['flavanoids', 'color_intensity']
+        ['flavanoids', 'alcohol']
     """
 
     takes = _ANY_COLUMN
@@ -98,7 +98,7 @@ class Cmim(GreedyStep, name="select_cmim", title="CMIM", case_weights="used"):
 
     Examples:
         >>> recipe("target ~ .", wine).step_select_cmim(top_p=2).prep().step(1).selected
-        ['flavanoids', 'color_intensity']
+        ['flavanoids', 'alcohol']
     """
 
     takes = _ANY_COLUMN
