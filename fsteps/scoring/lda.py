@@ -15,54 +15,75 @@ from fsteps.scoring.greedy import Round, Search
 # Columns start with a total sum of squares of 1.
 _COLLINEAR = 1e-10
 _LEAST_WITHIN = 1e-20
+_EQUALLY_NEAR = 1e-9
 
 
 def stepwise_lda(data: Dataset, by_accuracy: bool) -> Search:
-    y, n_rows, n_columns = data.y, data.n_rows, data.n_columns
-    sizes = np.bincount(y)
-    degrees = max(n_rows - data.n_classes, 1)
-    residuals, means = np.empty((n_columns, n_rows)), np.empty((n_columns, data.n_classes))
-    averaging = (y[:, None] == np.arange(data.n_classes)) / sizes
+    model, own = _Discriminant(data), slice(data.n_columns)
+    for given in range(data.n_columns, len(model.total)):
+        model.scan(slice(None))
+        model.add(given)
+    while True:
+        data.each_block(model.scan)
+        total = model.total[own]
+        pickable = (total > _COLLINEAR) & (len(model.directions) < model.most_columns)
+        ratio = np.minimum(model.within[own] / np.where(pickable, total, np.nan), 1)
+        accuracies = np.where(pickable, model.accuracies[own], np.nan)
+        gain = accuracies - model.accuracy if by_accuracy else model.wilks * (1 - ratio)
+        keys = [accuracies, -ratio] if by_accuracy else [-ratio]
+        model.add((yield Round(gain, {"accuracy": accuracies, "wilks": model.wilks * ratio}, keys)))
 
-    def split(span: slice) -> None:
-        columns = standardized(data.block(span)).T / np.sqrt(n_rows - 1)
-        means[span] = columns @ averaging
-        residuals[span] = columns - means[span][:, y]
 
-    data.each_block(split)
-    distances = np.repeat(-2 * np.log(sizes)[:, None], n_rows, axis=1)
-    within, total, correct = np.empty(n_columns), np.ones(n_columns), np.empty(n_columns)
-    # The last pick: its residuals and class means, and what it added to the span of all picks.
-    last, last_means, direction = np.zeros(n_rows), np.zeros(data.n_classes), np.zeros(n_rows)
-    directions = np.empty((0, n_rows))
-    accuracy, wilks = sizes.max() / n_rows, 1.0
+class _Discriminant:
+    """The model of the picks, and what is left of each candidate and then of each given column."""
 
-    def scan(span: slice) -> None:
+    def __init__(self, data: Dataset) -> None:
+        y, n_rows, n_classes = data.y, data.n_rows, data.n_classes
+        weights = np.ones(n_rows) if data.weights is None else data.weights
+        sizes = np.bincount(y, weights)
+        self.y, self.weights, self.most_columns = y, weights, max(n_rows - n_classes, 1)
+        self.degrees = max(float(n_rows - (np.bincount(y, weights**2) / sizes).sum()), 1.0)
+        given = data.given.basis if data.given else np.empty((n_rows, 0))
+        count = data.n_columns + given.shape[1]
+        self.residuals, self.means = np.empty((count, n_rows)), np.empty((count, n_classes))
+        averaging = (y[:, None] == np.arange(n_classes)) * weights[:, None] / sizes
+        length = np.sqrt(n_rows - weights @ weights / n_rows)
+
+        def split(span: slice, columns: Floats) -> None:
+            self.means[span] = columns.T @ averaging
+            self.residuals[span] = columns.T - self.means[span][:, y]
+
+        data.each_block(lambda s: split(s, standardized(data.block(s), data.weights) / length))
+        split(slice(data.n_columns, None), given)
+        self.distances = np.repeat(-2 * np.log(sizes)[:, None], n_rows, axis=1)
+        self.within, self.total, self.accuracies = np.ones((3, count))
+        # The last pick: its residuals and class means, and what it added to the span of all picks.
+        self.last, self.last_means = np.zeros(n_rows), np.zeros(n_classes)
+        self.direction, self.directions = np.zeros(n_rows), np.empty((0, n_rows))
+        self.accuracy, self.wilks = sizes.max() / n_rows, 1.0
+
+    def scan(self, span: slice) -> None:
+        """Bring some columns up to date. Each must be scanned once after every pick."""
         _scan(
-            residuals[span], means[span], y, last, last_means, direction, distances, degrees,
-            within[span], total[span], correct[span],
+            self.residuals[span], self.means[span], self.y, self.weights,
+            self.last, self.last_means, self.direction, self.distances, self.degrees,
+            self.within[span], self.total[span], self.accuracies[span],
         )  # fmt: skip
 
-    while True:
-        data.each_block(scan)
-        pickable = (total > _COLLINEAR) & (len(directions) < degrees)
-        ratio = np.minimum(within / np.where(pickable, total, np.nan), 1)
-        accuracies = np.where(pickable, correct / n_rows, np.nan)
-        gain = accuracies - accuracy if by_accuracy else wilks * (1 - ratio)
-        keys = [accuracies, -ratio] if by_accuracy else [-ratio]
-        pick = yield Round(gain, {"accuracy": accuracies, "wilks": wilks * ratio}, keys)
-
-        accuracy, wilks = accuracies[pick], wilks * ratio[pick]
-        values = residuals[pick] + means[pick, y]
-        distances += (values - means[pick, :, None]) ** 2 * degrees / within[pick]
-        distances -= distances.min(axis=0)
+    def add(self, pick: int) -> None:
+        residuals, means, within = self.residuals[pick], self.means[pick], self.within[pick]
+        self.accuracy = self.accuracies[pick]
+        self.wilks *= min(within / self.total[pick], 1)
+        values = residuals + means[self.y]
+        self.distances += (values - means[:, None]) ** 2 * self.degrees / within
+        self.distances -= self.distances.min(axis=0)
         # A perfect separator has no residuals to regress on.
-        scale = 1 / np.sqrt(within[pick]) if within[pick] > _LEAST_WITHIN else 0.0
-        last, last_means = residuals[pick] * scale, means[pick] * scale
+        scale = 1 / np.sqrt(within) if within > _LEAST_WITHIN else 0.0
+        self.last, self.last_means = residuals * scale, means * scale
         for _ in range(2):  # The second pass removes rounding error.
-            values -= directions.T @ (directions @ values)
-        direction = values / np.linalg.norm(values)
-        directions = np.vstack([directions, direction])
+            values -= self.directions.T @ (self.directions @ (values * self.weights))
+        self.direction = values / np.sqrt(values**2 @ self.weights)
+        self.directions = np.vstack([self.directions, self.direction])
 
 
 @kernel
@@ -70,31 +91,33 @@ def _scan(
     residuals: Floats,
     means: Floats,
     y: Ints,
+    weights: Floats,
     last: Floats,
     last_means: Floats,
     direction: Floats,
     distances: Floats,
-    degrees: int,
+    degrees: float,
     within: Floats,
     total: Floats,
-    correct: Floats,
+    accuracies: Floats,
 ) -> None:
-    """Regress the last pick out of each candidate, and count the rows that adding it gets right."""
+    """Regress the last pick out of each candidate, and find the accuracy with that candidate."""
     n_classes, n_rows = distances.shape
-    values, nearest, guess = np.empty(n_rows), np.empty(n_rows), np.empty(n_rows, np.int64)
+    values, nearest = np.empty(n_rows), np.empty(n_rows)
+    ties, own = np.zeros(n_rows), np.zeros(n_rows)
     for column in range(len(residuals)):
         residual, mean = residuals[column], means[column]
         slope, along, squares = 0.0, 0.0, 0.0
         for row in range(n_rows):
             values[row] = residual[row] + mean[np.uint64(y[row])]
         for row in range(n_rows):
-            slope += residual[row] * last[row]
-            along += values[row] * direction[row]
+            slope += residual[row] * last[row] * weights[row]
+            along += values[row] * direction[row] * weights[row]
         for k in range(n_classes):
             mean[k] -= slope * last_means[k]
         for row in range(n_rows):
             residual[row] -= slope * last[row]
-            squares += residual[row] * residual[row]
+            squares += residual[row] * residual[row] * weights[row]
         for row in range(n_rows):
             values[row] = residual[row] + mean[np.uint64(y[row])]
         total[column] -= along * along
@@ -105,10 +128,12 @@ def _scan(
             before, centre = distances[k], mean[k]
             for row in range(n_rows):
                 distance = before[row] + (values[row] - centre) ** 2 * precision
-                nearer = distance < nearest[row] - 1e-9  # The first class wins a tie.
-                nearest[row] = distance if nearer else nearest[row]
-                guess[row] = k if nearer else guess[row]
-        hits = 0
+                lead = nearest[row] - distance
+                ties[row] = 1.0 if lead > _EQUALLY_NEAR else ties[row] + (lead >= -_EQUALLY_NEAR)
+                nearest[row] = min(distance, nearest[row])
+                own[row] = distance if y[row] == k else own[row]
+        # Classes that are equally near share the row, so that their names decide nothing.
+        hits = 0.0
         for row in range(n_rows):
-            hits += guess[row] == y[row]
-        correct[column] = hits
+            hits += (own[row] - nearest[row] <= _EQUALLY_NEAR) * weights[row] / ties[row]
+        accuracies[column] = hits / n_rows

@@ -1,29 +1,37 @@
 """Scores from linear models of all columns together."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from fsteps.numerics.moments import standardized
-from fsteps.runtime.arrays import Bools, Floats
-from fsteps.runtime.workers import interruptibly, quiet_fitting
-from fsteps.scoring.dataset import Dataset, Scores
+from fsteps.numerics.moments import centre, mean_and_sd, nonzero, standardized
+from fsteps.numerics.outcomes import Numbers
+from fsteps.runtime.arrays import Floats
+from fsteps.runtime.errors import warn
+from fsteps.runtime.workers import interruptibly
+from fsteps.scoring.dataset import Dataset
+from fsteps.scoring.losses import free_columns, loss_for, row_shares
+
+_MOST_ITERATIONS = 20_000
 
 
 def car_scores(data: Dataset) -> Floats:
     """Correlations with the outcome after decorrelating the columns, from the smaller Gram matrix."""
-    n = data.n_rows
-    x, y = (
-        data.standardized() / np.sqrt(n - 1),
-        standardized(data.y[:, None])[:, 0] / np.sqrt(n - 1),
-    )
-    wide = data.n_columns > n
+    shares = row_shares(data)
+    concentration = shares @ shares
+    to_unit_length = np.sqrt(shares / (1 - concentration))
+    x = data.transformed(lambda x: standardized(x, data.weights) * to_unit_length[:, None])
+    y = standardized(data.y[:, None], data.weights)[:, 0] * to_unit_length
+    wide = data.n_columns > data.n_rows
     eigenvalues, vectors = interruptibly(lambda: np.linalg.eigh(x @ x.T if wide else x.T @ x))
     marginal = x.T @ y
 
     # Schäfer and Strimmer's intensity: the correlations' summed variance over their summed squares.
     squares = (eigenvalues**2).sum() - data.n_columns + 2 * marginal @ marginal
     row_sums = np.einsum("ij,ij->i", x, x) + y**2
-    fourth = np.einsum("ij,ij,ij,ij->", x, x, x, x) + (y**4).sum()
-    variance = (n * (row_sums @ row_sums - fourth) - squares) / (n - 1)
+    fourth = np.einsum("ij,ij,ij,ij->i", x, x, x, x) + y**4
+    products = ((row_sums**2 - fourth) / shares).sum()
+    variance = (products - squares) * concentration / (1 - concentration)
     intensity = float(np.clip(variance / squares, 0, 1)) if squares > 0 else 1.0
 
     shrunk = intensity + (1 - intensity) * eigenvalues
@@ -34,97 +42,70 @@ def car_scores(data: Dataset) -> Floats:
 
 def coefficients(data: Dataset, penalty: float | None, mixture: float) -> Floats:
     """Absolute coefficients on standardised columns, averaged over classes."""
-    from sklearn.linear_model import ElasticNet, LinearRegression, LogisticRegression, Ridge
-
-    n = data.n_rows
     if data.n_classes:
-        strength = 1 if penalty is None else max(penalty * n, 1e-12)
-        model = LogisticRegression(
-            l1_ratio=mixture,
-            solver="saga" if mixture else "lbfgs",
-            tol=1e-6 if mixture else 1e-8,
-            max_iter=2000,
-            random_state=0,
-        )
-        if "alpha" in model.get_params():  # Its name from scikit-learn 1.10.
-            model.set_params(alpha=strength)
-        else:
-            model.set_params(C=1 / strength)
-    elif not penalty:
-        model = LinearRegression()
-    elif mixture:
-        model = ElasticNet(alpha=penalty, l1_ratio=mixture, tol=1e-8, max_iter=5000)
+        penalty = 1 / data.n_rows if penalty is None else max(penalty, 1e-12 / data.n_rows)
+        found = _elastic_net(data, data.standardized(), penalty * mixture, penalty * (1 - mixture))
+        return np.asarray(np.abs(found).mean(axis=0))
+    # For squared error, to take the given columns out of the rest is to have them in unpenalised.
+    adjusted = data.adjusted()
+    x = adjusted.transformed(lambda x: centre(x, data.weights)[0])
+    x /= data.by_column(lambda x: mean_and_sd(x, data.weights)[1])
+    y, _, sd = centre(adjusted.y[:, None], data.weights)
+    unit = float(nonzero(sd)[0])
+    y = y[:, 0] / unit
+    if penalty and mixture:
+        scaled = replace(adjusted, outcome=Numbers(y))
+        found = _elastic_net(scaled, x, penalty * mixture / unit, penalty * (1 - mixture))[0]
     else:
-        model = Ridge(alpha=penalty * n)
-    with quiet_fitting():
-        interruptibly(model.fit, data.standardized(), data.y)
-    return np.asarray(np.abs(np.atleast_2d(model.coef_)).mean(axis=0))
+        root = np.sqrt(row_shares(data))
+        x *= root[:, None]
+        found = interruptibly(_ridge, x, y * root, penalty or 0)
+    return np.asarray(unit * np.abs(found))
 
 
-_PATH_END = 1e-4
+def _ridge(x: Floats, y: Floats, penalty: float) -> Floats:
+    """With no penalty, the shortest of the least-squares solutions."""
+    if penalty < 1e-8:
+        return np.linalg.lstsq(x, y, rcond=1e-9)[0]
+    wide = x.shape[1] > len(x)
+    gram = x @ x.T if wide else x.T @ x
+    gram[np.diag_indices_from(gram)] += penalty
+    return np.asarray(x.T @ np.linalg.solve(gram, y) if wide else np.linalg.solve(gram, x.T @ y))
 
 
-def _path(x: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """The penalties at which the lasso's path bends, falling, and the coefficients at each."""
-    from sklearn.linear_model import lars_path
+def _elastic_net(data: Dataset, x: Floats, lasso: float, ridge: float) -> Floats:
+    """A row of coefficients for each output. The given columns are in the model, unpenalised."""
+    from scipy.optimize import Bounds, minimize
 
-    y = y - y.mean()
-    top = np.abs(x.T @ y).max() / len(y)
-    if top == 0:
-        return np.zeros(1), np.zeros((x.shape[1], 1))
-    # LARS has absolute tolerances, so it is given a path that starts at 1.
-    gram = "auto" if len(x) > x.shape[1] else None
-    penalties, _, path = lars_path(
-        x, y / top, Gram=gram, method="lasso", alpha_min=_PATH_END, max_iter=4 * min(x.shape)
+    loss, free = loss_for(data.outcome, row_shares(data)), free_columns(data)
+    n_free, n_columns = len(free), x.shape[1]
+    # The lasso's penalty is smooth in a coefficient's positive and negative parts.
+    signs = np.array([1.0, -1.0] if lasso else [1.0])
+    lower = np.full((loss.n_outputs, n_free + len(signs) * n_columns), 0.0 if lasso else -np.inf)
+    lower[:, :n_free] = -np.inf
+
+    def unpacked(flat: Floats) -> tuple[Floats, Floats]:
+        rows = flat.reshape(lower.shape)
+        return rows[:, :n_free], rows[:, n_free:].reshape(len(rows), len(signs), n_columns)
+
+    def objective(flat: Floats) -> tuple[float, Floats]:
+        unpenalised, parts = unpacked(flat)
+        whole = signs @ parts
+        fit = loss.at(unpenalised @ free + whole @ x.T)
+        slopes = ridge * whole - fit.residuals @ x
+        gradient = np.hstack([-fit.residuals @ free.T, *(lasso + s * slopes for s in signs)])
+        return fit.loss + lasso * parts.sum() + ridge / 2 * (whole**2).sum(), gradient.ravel()
+
+    found = minimize(
+        objective,
+        np.zeros(lower.size),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=Bounds(lower.ravel(), np.inf) if lasso else None,
+        options={"ftol": 0, "gtol": 1e-10, "maxiter": _MOST_ITERATIONS, "maxfun": np.inf},
     )
-    path *= top
-    return penalties * top, path
-
-
-def _at(penalties: Floats, path: Floats, grid: Floats) -> Floats:
-    """Anything that is linear between the path's bends, at the penalties `grid`."""
-    place = np.interp(-grid, -penalties, np.arange(len(penalties)))
-    below, above = np.floor(place).astype(int), np.ceil(place).astype(int)
-    return np.asarray(path[:, below] + (path[:, above] - path[:, below]) * (place - below))
-
-
-def lasso(data: Dataset, decide: bool, seed: int) -> Scores:
-    """The penalty at which each column enters. Classes are fitted as indicators, each on its own."""
-    x = data.standardized() * np.sqrt(data.n_rows / (data.n_rows - 1))
-    first = 1 if data.n_classes == 2 else 0
-    targets = [1.0 * (data.y == k) for k in range(first, data.n_classes)] or [data.y]
-
-    def entry(y: Floats) -> Floats:
-        penalties, path = _path(x, y)
-        active = path != 0
-        return np.where(active.any(axis=1), penalties[active.argmax(axis=1) - 1], 0)
-
-    with quiet_fitting():
-        scores = np.max(list(data.workers.map(entry, targets)), axis=0)
-        decided = _cross_validated(data, x, targets, scores.max(), seed) if decide else None
-    return Scores(scores, decided=decided)
-
-
-def _cross_validated(
-    data: Dataset, x: Floats, targets: list[Floats], top: float, seed: int
-) -> Bools:
-    """The columns in use at the largest penalty within a standard error of the least error."""
-    grid = top * np.geomspace(1, _PATH_END, 100)
-
-    def squared_errors(split: tuple[np.ndarray, np.ndarray]) -> Floats:
-        training, test = split
-        origin, errors = x[training].mean(axis=0), np.zeros(len(grid))
-        for y in targets:
-            penalties, path = _path(x[training] - origin, y[training])
-            guesses = _at(penalties, (x[test] - origin) @ path, grid) + y[training].mean()
-            errors += ((guesses - y[test, None]) ** 2).mean(axis=0)
-        return errors
-
-    errors = np.array(list(data.workers.map(squared_errors, data.sampling.folds(5, seed))))
-    mean = errors.mean(axis=0)
-    best = mean.argmin()
-    chosen = np.argmax(
-        mean <= mean[best] + errors[:, best].std() / np.sqrt(max(len(errors) - 1, 1))
-    )
-    used = [np.abs(_at(*_path(x, y), grid[[chosen]])[:, 0]) > top * 1e-10 for y in targets]
-    return np.asarray(np.any(used, axis=0))
+    if np.abs(np.minimum(found.jac, found.x - lower.ravel())).max() > 1e-6:
+        warn(
+            "The linear model did not converge, so its scores are rough. Give it a larger penalty."
+        )
+    return np.asarray(signs @ unpacked(found.x)[1])
