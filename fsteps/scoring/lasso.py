@@ -1,117 +1,110 @@
 """The penalty at which each column enters the lasso's path, and the choice of a penalty."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
-from fsteps.numerics.moments import centre, nonzero
-from fsteps.numerics.outcomes import Numbers, Survival
-from fsteps.runtime.arrays import Floats, Ints
+from fsteps.numerics.outcomes import Classes, Survival
+from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import warn
 from fsteps.scoring.dataset import Dataset, Scores
 from fsteps.scoring.lasso_path import Design, Path, measure_pulls, step
-from fsteps.scoring.losses import loss_for
+from fsteps.scoring.losses import in_standard_units, loss_for
 
 # The penalties that are fitted, as shares of the one at which the first column enters.
 _GRID = np.geomspace(1, 1e-4, 89)
-_FOLDS = 5
-_PRECISION, _FOLD_PRECISION = 1e-5, 3e-3
-# With several outputs the Gram matrix is only a bound, so entries are found in shorter steps.
-_SHORT_STEPS = 3
-# The folds go on for this many steps past their least error: to a tenth of that penalty.
-_PATIENCE = 22
 _NOTHING_LEFT = 1e-8
+_PRECISION, _ROUGH_PRECISION, _FOLD_PRECISION = 1e-5, 3e-4, 1e-2
+_SHORT_STEPS = 4
+_FOLDS = 5
+# The folds go on for this many steps past their least error: to a fifth of that penalty.
+_PATIENCE = 15
+# Classes are as good as separated once so little of the loss is left; in a fold, sooner.
+_SEPARATED, _FOLD_SEPARATED = 1e-3, 1e-2
 
 
 def lasso(data: Dataset, size: int, cutoff: float | None, seed: int | None) -> Scores:
     """Follow the path until `size` columns have entered, and the penalty is below any `cutoff`.
 
     Those that have not entered score 0, and rank by how near they are. With a `seed`,
-    cross-validation decides which to keep.
+    cross-validation decides which to keep, and the path goes at least as far as the folds do.
     """
-    unit = 1.0
-    if isinstance(data.outcome, Numbers):
-        centred, _, sd = centre(data.y[:, None], data.weights)
-        unit = float(nonzero(sd)[0])
-        data = replace(data, outcome=Numbers(centred[:, 0] / unit))
-    design = Design(data)
-    path = Path(design, loss_for(data.outcome, design.weights), _PRECISION)
+    outcome, unit = in_standard_units(data)
+    design = Design(replace(data, outcome=outcome))
+    loss = loss_for(outcome, design.weights)
+    path = Path(design, loss, _PRECISION if loss.n_outputs == 1 else _ROUGH_PRECISION)
     measure_pulls([path])
     path.admit(path.pulls.max())
-    measure_pulls([path])
-    top = path.pulls[path.working].max()
-    validation = None if seed is None else _Validation(design, seed)
-    entries, in_use = np.zeros(data.n_columns), []
-    penalties = top * _GRID if top > _NOTHING_LEFT else _GRID[:0]
-    for number in data.workers.track(range(len(penalties)), len(penalties)):
-        high, low = penalties[max(number - 1, 0)], penalties[number]
-        folds = validation.folds if validation else []
-        count = _SHORT_STEPS if path.loss.n_outputs > 1 and number else 1
-        stops = high * (low / high) ** (np.arange(count + 1) / count)
-        for part in range(count):
-            if folds and count > 1 and not part:
-                step(folds, high, low)
-            step([path, *(folds if count == 1 else [])], stops[part], stops[part + 1])
-            if number:
-                path.record_entries(entries, stops[part], stops[part + 1])
-        if not path.converged:
-            warn(
-                f"The lasso did not converge at a penalty of {low * unit:.3g}, and its path ends "
-                "there. Columns that would enter later score 0."
-            )
-        in_use.append(path.in_use if number else path.in_use[:0])
-        if validation and folds:
-            validation.record()
+    top = path.working_pulls.max()
+    entries, kept = np.zeros(data.n_columns), path.in_use
+    if top < _NOTHING_LEFT:
+        return Scores(entries, decided=None if seed is None else entries > 0)
+    penalties = top * _GRID
+    chosen, last = (0, 0) if seed is None else _cross_validate(design, penalties, seed)
+    for number in data.workers.track(_follow(path, penalties, entries), len(penalties) - 1):
+        if number <= chosen:
+            kept = path.in_use
         entered = np.count_nonzero(entries[design.originals])
-        is_enough = entered >= size and (cutoff is None or low * unit < cutoff)
-        is_done = (is_enough and entered) or entered == data.n_columns
-        is_spent = not path.converged or path.loss.is_saturated(path.now.predictions)
-        if is_spent or (is_done and not (validation and validation.folds)):
+        is_past_cutoff = cutoff is None or penalties[number] * unit < cutoff
+        if number >= last and entered >= size and is_past_cutoff:
             break
-    decided = None
-    if validation:
-        decided = np.isin(design.originals, in_use[validation.choice()] if in_use else [])
-    key = np.where(entries > 0, entries, path.pulls) / max(top, _NOTHING_LEFT)
-    return Scores(unit * entries[design.originals], key=key[design.originals], decided=decided)
+        if number >= chosen and entered == data.n_columns:
+            break
+    if not path.converged:
+        warn("The lasso's path ended early, where it did not converge. Later columns score 0.")
+    return Scores(
+        unit * entries[design.originals],
+        key=np.where(entries > 0, entries, path.pulls)[design.originals] / top,
+        decided=None if seed is None else np.isin(design.originals, kept),
+    )
 
 
-class _Validation:
-    """A path for each fold, until their error on the held-out rows is well past its least."""
+def _follow(path: Path, penalties: Floats, entries: Floats) -> Iterator[int]:
+    """Fill in `entries`, and yield the number of each of the later penalties as it is reached."""
+    # With several outputs the Gram matrix is only a bound, so entries are found in shorter steps.
+    count = 1 if path.loss.n_outputs == 1 else _SHORT_STEPS
+    for number, (start, end) in enumerate(pairwise(penalties), 1):
+        for high, low in pairwise(start * (end / start) ** (np.arange(count + 1) / count)):
+            step([path], high, low)
+            path.record_entries(entries, high, low)
+        yield number
+        if _has_ended(path, _SEPARATED):
+            return
 
-    def __init__(self, design: Design, seed: int) -> None:
-        outcome, self.weights = design.data.outcome, design.weights
-        self.folds: list[Path] = []
-        shares = []
-        for training, test in design.data.sampling.folds(_FOLDS, seed):
-            if isinstance(outcome, Survival) and not outcome.event[training].any():
-                continue
-            weights = self.weights.copy()
+
+def _has_ended(path: Path, separated: float) -> bool:
+    if isinstance(path.design.data.outcome, Classes) and path.unexplained < separated:
+        return True
+    return not path.converged or path.loss.is_saturated(path.now.predictions)
+
+
+def _cross_validate(design: Design, penalties: Floats, seed: int) -> tuple[int, int]:
+    """The first penalty whose error is within a standard error of the least, and the last tried."""
+    outcome, folds, held_out = design.data.outcome, [], []
+    for training, test in design.data.sampling.folds(_FOLDS, seed):
+        if not isinstance(outcome, Survival) or outcome.event[training].any():
+            weights = design.weights.copy()
             weights[test] = 0
-            self.folds.append(Path(design, loss_for(outcome, weights), _FOLD_PRECISION))
-            shares.append(self.weights[test].sum())
-        measure_pulls(self.folds)
-        self.shares = np.array(shares)
-        self.means: list[float] = []
-        self.standard_errors: list[float] = []
-
-    def record(self) -> None:
-        losses = [fold.loss.held_out(fold.now.predictions, self.weights) for fold in self.folds]
-        errors, shares = losses / self.shares, self.shares / self.shares.sum()
-        self.means.append(mean := shares @ errors)
-        self.standard_errors.append(
-            np.sqrt(shares @ (errors - mean) ** 2 / max(len(errors) - 1, 1))
-        )
-        is_past = len(self.means) - np.argmin(self.means) > _PATIENCE and mean > self._limit()
-        if is_past or any(
-            not fold.converged or fold.loss.is_saturated(fold.now.predictions)
-            for fold in self.folds
+            folds.append(Path(design, loss_for(outcome, weights), _FOLD_PRECISION))
+            held_out.append(design.weights[test].sum())
+    measure_pulls(folds)
+    shares, means, limits = held_out / np.sum(held_out), [], []
+    for number in design.data.workers.track(range(len(penalties)), len(penalties)):
+        if number:  # The first penalty stands for no column at all, in every fold.
+            step(folds, penalties[number - 1], penalties[number])
+        losses = [fold.loss.held_out(fold.now.predictions, design.weights) for fold in folds]
+        errors = np.divide(losses, held_out)
+        means.append(mean := shares @ errors)
+        limits.append(mean + np.sqrt(shares @ (errors - mean) ** 2 / max(len(folds) - 1, 1)))
+        best = int(np.argmin(means))
+        if number >= best + _PATIENCE and mean > limits[best]:
+            break
+        if all(_has_ended(fold, _FOLD_SEPARATED) for fold in folds) or any(
+            _has_ended(fold, 0) for fold in folds
         ):
-            self.folds = []
-
-    def _limit(self) -> float:
-        best = int(np.argmin(self.means))
-        return self.means[best] + self.standard_errors[best]
-
-    def choice(self) -> int:
-        """The first step whose error is within a standard error of the least."""
-        return int(np.argmax(np.array(self.means) <= self._limit()))
+            break
+    if not all(fold.converged for fold in folds):
+        warn("The lasso did not converge in a fold, so smaller penalties were not tried.")
+    return int(np.argmax(np.array(means) <= limits[best])), number

@@ -22,12 +22,12 @@ _TIED = 1e-9
 
 
 class Quadratic(NamedTuple):
-    """A Gram matrix, and the lower Cholesky factor of its first `count[0]` `members`."""
+    """A Gram matrix, and the lower Cholesky factor of its first `n_members[0]` `members`."""
 
     gram: Floats
     factor: Floats
     members: Ints
-    count: Ints
+    n_members: Ints
 
     @classmethod
     def of(cls, gram: Floats) -> "Quadratic":
@@ -116,8 +116,8 @@ def _newton(quadratic: Quadratic, coefficients: Floats, slopes: Floats, penaltie
 @kernel
 def _refactor(quadratic: Quadratic, coefficients: Floats) -> int:
     """Make the factor that of the columns in use, and return how many they are."""
-    gram, factor, members, counted = quadratic
-    count, is_member = counted[0], np.empty(len(gram))
+    gram, factor, members, n_members = quadratic
+    count, is_member = n_members[0], np.empty(len(gram))
     for j in range(len(gram)):
         is_member[j] = 0
     for place in range(count - 1, -1, -1):
@@ -136,7 +136,7 @@ def _refactor(quadratic: Quadratic, coefficients: Floats) -> int:
             row[count] = np.sqrt(max(left, 0.0) + _DAMPING * gram[j, j] + 1e-30)
             members[count] = j
             count += 1
-    counted[0] = count
+    n_members[0] = count
     return int(count)
 
 

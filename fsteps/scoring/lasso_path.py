@@ -23,7 +23,7 @@ _NEAR = 1 - 1e-4
 _STALE = 0.15
 _MOST_ITERATIONS, _REMEMBERED = 500, 10
 _LEAST_TOLERANCE = 1e-11
-_STOPS = np.linspace(0, 1, 9)
+_STOPS = np.linspace(0, 1, 13)
 
 
 class Design:
@@ -109,6 +109,7 @@ class Path:
         if self.n_free:
             self.fit(0.0)
         self.last = self.earlier = self.now
+        self._first_loss = self.now.fit.loss
 
     def _at(self, coefficients: Floats) -> _Point:
         predictions = coefficients @ self.x
@@ -120,9 +121,9 @@ class Path:
         self.quadratic = Quadratic.of(damping * point.fit.gram(self.x))
         self._curvature = point.fit.curvature
 
-    def _is_stale(self, point: _Point) -> bool:
+    def _is_stale(self, point: _Point, share: float = _STALE) -> bool:
         change = np.abs(point.fit.curvature - self._curvature).sum()
-        return bool(change > _STALE * self._curvature.sum())
+        return bool(change > share * self._curvature.sum())
 
     def _target(self, point: _Point) -> Floats:
         """The slopes at 0 of the quadratic that agrees with the loss at `point`."""
@@ -131,6 +132,15 @@ class Path:
     @property
     def in_use(self) -> Ints:
         return self.working[self.now.coefficients[:, self.n_free :].any(axis=0)]
+
+    @property
+    def working_pulls(self) -> Floats:
+        return _lengths(self.now.slopes[:, self.n_free :])
+
+    @property
+    def unexplained(self) -> float:
+        """The loss, as a share of that with the free columns alone."""
+        return self.now.fit.loss / max(self._first_loss, 1e-300)
 
     def begin_step(self, least_pull: float) -> None:
         """Move on from the present fit, with the columns whose pull is at least that."""
@@ -155,7 +165,8 @@ class Path:
         pulls = self.pulls.copy()
         pulls[kept] = np.inf
         pulls = pulls[self.design.distinct]
-        size = min(np.count_nonzero(pulls >= least_pull) * 6 // 5, 2 * len(kept)) + _SPARE_COLUMNS
+        n_strong = int(np.count_nonzero(pulls >= least_pull))
+        size = min(n_strong * 6 // 5, 2 * len(kept)) + _SPARE_COLUMNS
         working = self.design.distinct
         if size < 0.7 * len(working):
             working = working[np.sort(np.argpartition(-pulls, size)[:size])]
@@ -182,7 +193,7 @@ class Path:
         tolerance = max(self.precision * penalty, _LEAST_TOLERANCE)
 
         def objective(point: _Point) -> float:
-            return point.fit.loss + float(penalties @ lengths(point.coefficients))
+            return point.fit.loss + float(penalties @ _lengths(point.coefficients))
 
         if self._is_stale(self.now):
             self._expand(self.now)
@@ -194,29 +205,22 @@ class Path:
         for _ in range(_MOST_ITERATIONS):
             coefficients = self.now.coefficients.copy()
             slopes = target - coefficients @ self.quadratic.gram
-            unsolved = descend(
-                self.quadratic,
-                coefficients,
-                slopes,
-                penalties,
-                self._inner(max(tolerance, error / 100)),
-            )
+            inner = self._inner(max(tolerance, error / 10))
+            unsolved = descend(self.quadratic, coefficients, slopes, penalties, inner)
             point = self._at(coefficients)
             if (reached := objective(point)) <= least + 1e-13:
                 self.now, least = point, reached
-                error = max(np.abs(point.slopes - slopes).max(initial=0), unsolved)
+                misses = point.slopes - slopes
+                error = max(np.abs(misses).max(initial=0), unsolved)
                 if error <= tolerance:
                     self.converged = True
                     return
                 if not self._is_stale(point):
-                    history = [
-                        *history[-_REMEMBERED:],
-                        (self._target(point), point.slopes - slopes),
-                    ]
+                    history = [*history[-_REMEMBERED:], (self._target(point), misses)]
                     target, is_guess = _extrapolated(history), len(history) > 1
                     continue
                 self._expand(point, damping := 1.0)
-            elif not is_guess:
+            elif not is_guess:  # A plain step overshot, so the next are shorter.
                 self._expand(self.now, damping := 4 * damping)
             target, is_guess, history = self._target(self.now), False, []
         self.converged = False
@@ -230,17 +234,19 @@ class Path:
         known = np.append(np.full(self.n_free, np.inf), entries[self.working])
         if known.all():
             return
+        if self._is_stale(self.now, _STALE / 2):
+            self._expand(self.now)
         coefficients = self.last.coefficients.copy()
-        coefficients[:, known == 0] = 0
         start = self._target(self.last)
         slopes = start - coefficients @ self.quadratic.gram
         drift = (self._target(self.now) - start) * _STOPS[1]
         stops, tolerance = high + (low - high) * _STOPS, self._inner(self.precision * low)
         find_entries(self.quadratic, coefficients, slopes, drift, stops, known, tolerance)
+        known[(known == 0) & self.now.coefficients.any(axis=0)] = low
         entries[self.working] = known[self.n_free :]
 
 
-def lengths(by_output: Floats) -> Floats:
+def _lengths(by_output: Floats) -> Floats:
     return np.asarray(np.sqrt(np.einsum("kj,kj->j", by_output, by_output)))
 
 
@@ -248,7 +254,8 @@ def _extrapolated(history: list[tuple[Floats, Floats]]) -> Floats:
     """The mixture of past targets whose errors cancel best."""
     if len(history) == 1:
         return history[0][0]
-    targets, errors = np.array(history).reshape(len(history), 2, -1).transpose(1, 0, 2)
+    flat: Floats = np.array(history).reshape(len(history), 2, -1)
+    targets, errors = flat[:, 0], flat[:, 1]
     changes = errors[:-1] - errors[-1]
     products = changes @ changes.T
     products += np.diag(1e-9 * products.diagonal() + 1e-100)
@@ -262,9 +269,9 @@ def measure_pulls(paths: list[Path]) -> None:
     if partial := [path for path in paths if len(path.working) < len(design.distinct)]:
         slopes = design.slopes(np.vstack([path.now.fit.residuals for path in partial]))
         for path, its_slopes in zip(partial, np.split(slopes, len(partial)), strict=True):
-            path.pulls[:] = lengths(its_slopes)
+            path.pulls[:] = _lengths(its_slopes)
     for path in paths:
-        path.pulls[path.working] = lengths(path.now.slopes[:, path.n_free :])
+        path.pulls[path.working] = path.working_pulls
 
 
 def step(paths: list[Path], high: float, low: float) -> None:

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from fsteps.numerics.moments import centre, mean_and_sd, nonzero, standardized
-from fsteps.numerics.outcomes import Numbers
+from fsteps.numerics.moments import standardized
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import warn
 from fsteps.runtime.workers import interruptibly
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.losses import free_columns, loss_for, row_shares
+from fsteps.scoring.losses import free_columns, in_standard_units, loss_for, row_shares
 
 _MOST_ITERATIONS = 20_000
 
@@ -41,25 +40,26 @@ def car_scores(data: Dataset) -> Floats:
 
 
 def coefficients(data: Dataset, penalty: float | None, mixture: float) -> Floats:
-    """Absolute coefficients on standardised columns, averaged over classes."""
+    """Absolute coefficients on standardised columns, averaged over classes.
+
+    A column is scaled by what the given ones leave of it. By its whole spread, one that they nearly
+    explain would win on noise alone.
+    """
+    adjusted = data.adjusted()
+    x = adjusted.standardized()
     if data.n_classes:
         penalty = 1 / data.n_rows if penalty is None else max(penalty, 1e-12 / data.n_rows)
-        found = _elastic_net(data, data.standardized(), penalty * mixture, penalty * (1 - mixture))
+        found = _elastic_net(data, x, penalty * mixture, penalty * (1 - mixture))
         return np.asarray(np.abs(found).mean(axis=0))
     # For squared error, to take the given columns out of the rest is to have them in unpenalised.
-    adjusted = data.adjusted()
-    x = adjusted.transformed(lambda x: centre(x, data.weights)[0])
-    x /= data.by_column(lambda x: mean_and_sd(x, data.weights)[1])
-    y, _, sd = centre(adjusted.y[:, None], data.weights)
-    unit = float(nonzero(sd)[0])
-    y = y[:, 0] / unit
+    outcome, unit = in_standard_units(adjusted)
+    scaled = replace(adjusted, outcome=outcome)
     if penalty and mixture:
-        scaled = replace(adjusted, outcome=Numbers(y))
         found = _elastic_net(scaled, x, penalty * mixture / unit, penalty * (1 - mixture))[0]
     else:
         root = np.sqrt(row_shares(data))
         x *= root[:, None]
-        found = interruptibly(_ridge, x, y * root, penalty or 0)
+        found = interruptibly(_ridge, x, scaled.y * root, penalty or 0)
     return np.asarray(unit * np.abs(found))
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsteps.numerics.cox import CoxModel, RiskSets
+from fsteps.numerics.moments import centre, nonzero
 from fsteps.numerics.outcomes import Classes, Numbers, Outcome, Survival
 from fsteps.runtime.arrays import Floats
 from fsteps.scoring.dataset import Dataset
@@ -154,6 +155,15 @@ def loss_for(outcome: Outcome, weights: Floats) -> Loss:
         return Cox(outcome, weights)
     assert isinstance(outcome, Numbers)
     return SquaredError(outcome, weights)
+
+
+def in_standard_units(data: Dataset) -> tuple[Outcome, float]:
+    """The outcome, standardised if it is numbers so that tolerances suit it, and its old unit."""
+    if not isinstance(data.outcome, Numbers):
+        return data.outcome, 1.0
+    centred, _, sd = centre(data.y[:, None], data.weights)
+    unit = float(nonzero(sd)[0])
+    return Numbers(centred[:, 0] / unit), unit
 
 
 def row_shares(data: Dataset) -> Floats:

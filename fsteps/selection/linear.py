@@ -27,7 +27,7 @@ class _StartsWithGiven(SelectionStep):
         prepared, given = super().prepared(data), data.given
         if given is None:
             return prepared
-        adds = data.by_column(lambda x: given.residuals(x).any(axis=0))
+        adds = data.by_column(lambda x: np.asarray(given.residuals(x).any(axis=0)))
         if adds.all():
             return prepared
         return replace(prepared, limits=np.where(adds, prepared.bounds, 0))
@@ -37,9 +37,9 @@ class Lasso(_StartsWithGiven, name="select_lasso", title="Lasso", case_weights="
     """Score by the penalty at which a standardised column enters the lasso path.
 
     The model fits the outcome, as in glmnet: squared error, logistic, grouped multinomial or Cox.
-    Given columns are not penalised. The path ends once the keep rule is met, unless `drop=False`,
-    and a column that has not entered scores 0. With no keep rule, five-fold cross-validation
-    chooses the largest penalty whose error is within a standard error of the least.
+    Given columns are not penalised. With no keep rule, five-fold cross-validation chooses the
+    largest penalty whose error is within a standard error of the least. The path ends once the
+    selection is settled, unless `drop=False`, and a column that has not entered scores 0.
 
     Args:
         robust: Clip wild values first, in the columns and in a numeric outcome.
@@ -61,19 +61,14 @@ class Lasso(_StartsWithGiven, name="select_lasso", title="Lasso", case_weights="
             self.takes if self.robust else replace(self.takes, resists_outliers=False, clips=None)
         )
 
-    @property
-    def _ends_early(self) -> bool:
-        return self.drop and bool(self.rule)
-
     def scoring_key(self) -> Any:
-        return super().scoring_key(), self._ends_early and self.rule
+        return super().scoring_key(), self.rule if self.drop else None
 
     def score(self, data: Candidates) -> Scores:
         from fsteps.scoring.lasso import lasso
 
-        if self._ends_early:
-            return lasso(data, self.rule.size(data.n_columns), self.cutoff, None)
-        return lasso(data, data.n_columns, None, None if self.rule else self.random_state)
+        size = self.rule.size(data.n_columns) if self.drop else data.n_columns
+        return lasso(data, size, self.cutoff, None if self.rule else self.random_state)
 
     def rank(self, data: Candidates, memory: Memory) -> Ranking:
         ranking = super().rank(data, memory)
@@ -85,7 +80,8 @@ class Linear(_StartsWithGiven, name="select_linear", title="Linear model", case_
     """Score by the absolute coefficient in a linear or logistic model of standardised columns.
 
     With more than two classes, the score is the mean over their coefficients. Given columns are
-    not penalised. For survival, the linear model is of the martingale residuals.
+    not penalised, and a candidate is standardised once they are taken out of it. For survival, the
+    outcome is the martingale residuals.
 
     Args:
         penalty: The elastic net's penalty, on glmnet's scale. By default there is none for

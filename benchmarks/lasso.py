@@ -1,0 +1,45 @@
+"""The cross-validated lasso, beside glmnet."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measure import RSCRIPT, compare, comparison, selecting
+from benchmarks.shapes import arrays, public, shape
+
+_TWO_CLASSES = ["100x5000", "200x20000", "500x20000", "cells", "2600x500", "20000x200"]
+
+
+def _cv_glmnet(data):
+    """Its seconds, and the columns that it keeps."""
+    with tempfile.TemporaryDirectory() as folder:
+        values = Path(folder, "values")
+        np.column_stack(arrays(data)).T.tofile(values)
+        command = [RSCRIPT, Path(__file__).with_suffix(".R"), values, str(len(data))]
+        seconds, *kept = subprocess.check_output(command, text=True).split()
+    return float(seconds), set(data.columns.drop("y")[[int(place) - 1 for place in kept]])
+
+
+def _compare(work, name, data, target):
+    seconds, theirs = _cv_glmnet(data)
+
+    def agreement(prepped):
+        ours = set(prepped.step(1).selected)
+        return f"keeps {len(ours)}, and {len(ours & theirs)} of its {len(theirs)}"
+
+    compare(work, name, data, selecting(data, "lasso"), seconds, target, agreement)
+
+
+def lasso():
+    if (
+        not RSCRIPT
+        or subprocess.run([RSCRIPT, "-e", "library(glmnet)"], capture_output=True).returncode
+    ):
+        print("Passed over: there is no R with glmnet. Put Rscript on the PATH, or set RSCRIPT.")
+        return
+    comparison("Lasso with five folds, beside cv.glmnet")
+    for name in _TWO_CLASSES:
+        _compare("Logistic", name, shape(name), 2)
+    _compare("Multinomial", "tissue", public("dslabs", "tissue_gene_expression"), None)
