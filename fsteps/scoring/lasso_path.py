@@ -13,7 +13,7 @@ from fsteps.numerics.moments import centre, nonzero
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.lasso_kernels import Quadratic, descend, find_entries
-from fsteps.scoring.losses import Fit, Loss, free_columns, row_shares
+from fsteps.scoring.losses import Fit, Loss, Multinomial, free_columns, row_shares
 
 _KEPT_CELLS = 2**26
 _SPARE_COLUMNS = 24
@@ -23,6 +23,8 @@ _NEAR = 1 - 1e-4
 _STALE = 0.15
 _MOST_ITERATIONS, _REMEMBERED = 500, 10
 _LEAST_TOLERANCE = 1e-11
+# A multinomial fit gets an exact step after so many iterations, if it has few enough coefficients.
+_EXACT_EVERY, _MOST_EXACT = 10, 600
 _STOPS = np.linspace(0, 1, 13)
 
 
@@ -87,6 +89,9 @@ class _Point(NamedTuple):
     fit: Fit
     slopes: Floats
 
+    def objective(self, penalties: Floats) -> float:
+        return self.fit.loss + float(penalties @ _lengths(self.coefficients))
+
 
 class Path:
     """Starts at the model of the free columns alone.
@@ -105,9 +110,10 @@ class Path:
         self.pulls = np.zeros(design.data.n_columns)
         self.now = self.last = self.earlier = self._at(np.zeros((loss.n_outputs, self.n_free)))
         self._expand(self.now)
-        self.converged = True
         if self.n_free:
             self.fit(0.0)
+        # A given column that rules out a class has no finite fit, but the next need not be as exact.
+        self.converged = True
         self.last = self.earlier = self.now
         self._first_loss = self.now.fit.loss
 
@@ -191,24 +197,23 @@ class Path:
         penalties = np.full(len(self.x), penalty)
         penalties[: self.n_free] = 0
         tolerance = max(self.precision * penalty, _LEAST_TOLERANCE)
-
-        def objective(point: _Point) -> float:
-            return point.fit.loss + float(penalties @ _lengths(point.coefficients))
-
         if self._is_stale(self.now):
             self._expand(self.now)
         target, is_guess = self._target(self.now), self.now is self.last
         if is_guess:
             target += target - self._target(self.earlier)
-        least, damping, error = objective(self.now), 1.0, penalty
+        least, damping, error = self.now.objective(penalties), 1.0, penalty
         history: list[tuple[Floats, Floats]] = []
-        for _ in range(_MOST_ITERATIONS):
+        for iteration in range(1, _MOST_ITERATIONS + 1):
+            if not iteration % _EXACT_EVERY and self._step_exactly(penalties):
+                least, target = self.now.objective(penalties), self._target(self.now)
+                is_guess, history = False, []
             coefficients = self.now.coefficients.copy()
             slopes = target - coefficients @ self.quadratic.gram
             inner = self._inner(max(tolerance, error / 10))
             unsolved = descend(self.quadratic, coefficients, slopes, penalties, inner)
             point = self._at(coefficients)
-            if (reached := objective(point)) <= least + 1e-13:
+            if (reached := point.objective(penalties)) <= least + 1e-13:
                 self.now, least = point, reached
                 misses = point.slopes - slopes
                 error = max(np.abs(misses).max(initial=0), unsolved)
@@ -224,6 +229,30 @@ class Path:
                 self._expand(self.now, damping := 4 * damping)
             target, is_guess, history = self._target(self.now), False, []
         self.converged = False
+
+    def _step_exactly(self, penalties: Floats) -> bool:
+        """Try Newton's method on the columns in use. A bound is slow where classes nearly separate."""
+        now, n_outputs = self.now, self.loss.n_outputs
+        used = np.flatnonzero(now.coefficients.any(axis=0))
+        size = n_outputs * len(used)
+        if not isinstance(self.loss, Multinomial) or not 0 < size <= _MOST_EXACT:
+            return False
+        lengths = _lengths(now.coefficients[:, used])
+        units, places = now.coefficients[:, used] / lengths, np.arange(len(used))
+        hessian = self.loss.hessian(now.predictions, self.x[used])
+        sideways = np.eye(n_outputs) - np.einsum("kj,lj->jkl", units, units)
+        hessian[:, places, :, places] += sideways * (penalties[used] / lengths)[:, None, None]
+        slopes = now.slopes[:, used] - penalties[used] * units
+        change = np.zeros_like(now.coefficients)
+        change[:, used] = np.linalg.solve(
+            hessian.reshape(size, size) + 1e-12 * np.eye(size), slopes.ravel()
+        ).reshape(slopes.shape)
+        for share in 0.25 ** np.arange(5):
+            point = self._at(now.coefficients + share * change)
+            if point.objective(penalties) < now.objective(penalties):
+                self.now = point
+                return True
+        return False
 
     def _inner(self, tolerance: float) -> float:
         """The tolerance for a quadratic. With one output, it is solved exactly at little cost."""

@@ -113,6 +113,15 @@ class Multinomial(Loss):
         bound = np.minimum(1 - np.einsum("ki,ki->i", shares, shares), 1 / total)
         return losses, self.indicators - shares, np.maximum(bound, 0)
 
+    def hessian(self, predictions: Floats, columns: Floats) -> Floats:
+        """The exact second derivatives, by class, column, class and column."""
+        shares = self.indicators - self.by_row(predictions)[1]
+        weighted = shares[:, None] * columns
+        hessian = -_gram(self.weights, np.vstack(list(weighted))).reshape(weighted.shape[:2] * 2)
+        for k, of_class in enumerate(weighted):
+            hessian[k, :, k] += (of_class * self.weights) @ columns.T
+        return hessian
+
 
 class Cox(Loss):
     def __init__(self, outcome: Survival, weights: Floats) -> None:

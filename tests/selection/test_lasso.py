@@ -180,3 +180,9 @@ def test_folds_keep_a_patients_visits_together():
         kept.append(len(rec.step_select_lasso().prep().step(1).selected))
     assert np.median(kept) == 0
     assert len(select("lasso", data).selected) > 20
+
+
+def test_a_site_may_lack_a_class():
+    data = noisy(150, 6, 3).assign(site=np.resize(list("abcde"), 150))
+    data = data[(data["site"] != "a") | (data["y"] != 2)]
+    assert select("lasso", data, given="site").selected[:2] == ["x0", "x1"]
