@@ -1,40 +1,85 @@
 """Boruta: columns against shuffled copies of them, forest after forest."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
+from numpy.random import Generator
 from scipy.special import bdtr
 
-from fsteps.numerics.blocks import Store
+from fsteps.numerics.ranking import best_first
+from fsteps.numerics.trees import Grower
+from fsteps.runtime.arrays import Ints
+from fsteps.runtime.workers import Workers
 from fsteps.scoring.dataset import Dataset, Scores
-from fsteps.scoring.forest import Forest
+from fsteps.scoring.forest import Importances, forest, grower_for, shuffled_rows
+
+_LEAST_SHADOWS, _FINALISTS, _MOST_SHUFFLES = 5, 3, 99
 
 
-def boruta(data: Dataset, forest: Forest, max_runs: int, p_value: float, seed: int) -> Scores:
+def boruta(data: Dataset, trees: int, max_runs: int, p_value: float, seed: int) -> Scores:
     """Test, round after round, whether each column beats shuffled copies of the columns."""
-    random = np.random.default_rng(seed)
-    hits, rounds = np.zeros((2, data.n_columns), dtype=int)
+    random, grower, workers = np.random.default_rng(seed), grower_for(data), data.workers.quiet()
+    hits, rounds, importance = np.zeros((3, data.n_columns))
     decision = np.full(data.n_columns, "tentative")
     for run in data.workers.track(range(1, max_runs + 1), max_runs):
         alive = np.flatnonzero(decision != "rejected")
-        # With few shadows, noise beats them all too easily.
-        shadowed = np.resize(alive, max(len(alive), 5))
-        columns = data.x.T[np.concatenate([alive, shadowed])]
-        random.permuted(columns[len(alive) :], axis=1, out=columns[len(alive) :])
-        both = replace(
-            data,
-            store=Store.of_matrix(columns.T),
-            n_levels=np.zeros(len(columns), dtype=int),
-            workers=data.workers.quiet(),
-        )
-        importance = forest.importances(both, int(random.integers(2**31)), permute=True)[
-            "permutation"
-        ]
-        hits[alive] += importance[: len(alive)] > importance[len(alive) :].max()
+        z = _forest(_with_shadows(grower, alive, random), trees, random, workers).z
+        hits[alive] += z[: len(alive)] > z[len(alive) :].max() + 1e-9
         rounds[alive] += 1
+        importance[alive] += z[: len(alive)]
         undecided, level = decision == "tentative", p_value / data.n_columns
         decision[undecided & (bdtr(run - hits, run, 0.5) < level)] = "confirmed"
         decision[undecided & (bdtr(hits, run, 0.5) < level)] = "rejected"
         if "tentative" not in decision:
             break
-    return Scores(hits / rounds, {"decision": decision}, decided=decision != "rejected")
+    if (decision != "rejected").any() and not _beats_chance(
+        grower, trees, p_value, random, workers
+    ):
+        decision[:] = "rejected"
+    shares, importance = hits / rounds, importance / rounds
+    places = np.argsort(best_first(shares, -importance.round(9))[0])
+    extras = {"decision": decision, "importance": importance}
+    return Scores(shares, extras, key=-1.0 * places, decided=decision != "rejected")
+
+
+def _forest(grower: Grower, trees: int, random: Generator, workers: Workers) -> Importances:
+    return forest(grower, trees, int(random.integers(2**31)), workers)
+
+
+def _with_shadows(grower: Grower, alive: Ints, random: Generator) -> Grower:
+    """Those columns, and then shuffled sets of them: enough that noise does not beat all with ease."""
+    codes, sets = grower.codes[alive], math.ceil(_LEAST_SHADOWS / len(alive))
+    shadows = [codes.take(shuffled_rows(grower.sampling, random), axis=1) for _ in range(sets)]
+    n_levels = np.tile(grower.n_levels[alive], 1 + sets)
+    return replace(grower, codes=np.concatenate([codes, *shadows]), n_levels=n_levels)
+
+
+def _beats_chance(
+    grower: Grower, trees: int, p_value: float, random: Generator, workers: Workers
+) -> bool:
+    """A permutation test of whether any column tells of the outcome.
+
+    The rounds cannot say: the luckiest of many columns is as lucky in each, and its rivals dwindle.
+    """
+    loss, by_chance = _loss_of_the_best(grower, trees, random, workers), []
+    for _ in range(min(math.ceil(1 / p_value) - 1, _MOST_SHUFFLES)):
+        shuffled = replace(grower, y=grower.y[shuffled_rows(grower.sampling, random)])
+        by_chance.append(_loss_of_the_best(shuffled, trees, random, workers))
+        if by_chance[-1] <= loss:
+            return False
+        if len(by_chance) >= 5 and np.mean(by_chance) - loss > (3 + 25 / len(by_chance)) * np.std(
+            by_chance, ddof=1
+        ):
+            break
+    return True
+
+
+def _loss_of_the_best(grower: Grower, trees: int, random: Generator, workers: Workers) -> float:
+    """The out-of-bag loss with the few columns that are left when forests keep the best fifth."""
+    while True:
+        found, count = _forest(grower, trees, random, workers), len(grower.codes)
+        if count <= _FINALISTS:
+            return found.loss
+        best = best_first(found.permutation)[0][: max(count // 5, _FINALISTS)]
+        grower = replace(grower, codes=grower.codes[best], n_levels=grower.n_levels[best])
