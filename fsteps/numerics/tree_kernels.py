@@ -1,6 +1,7 @@
 """The compiled loops of decision trees. Callers allocate, which keeps compiling short.
 
-`codes` has a row for each column, of bins that rise with its values; bin 0 is missing.
+`codes` has a row for each column, of bins that rise with its values; bin 0 is missing. Kernels
+that work on several trees take one such table for each tree, or one for all.
 """
 
 import numpy as np
@@ -18,6 +19,9 @@ FEW_LEVELS = 8
 
 _TIE = 1e-9
 
+Summary = tuple[float, float, float, float]
+Work = tuple[Ints, Ints, Ints, Ints, Ints, Floats, Floats]
+
 
 @kernel
 def bin_ranks(x: Floats, order: Ints, observed: Ints, bins: int, codes: Ints) -> None:
@@ -33,7 +37,7 @@ def bin_ranks(x: Floats, order: Ints, observed: Ints, bins: int, codes: Ints) ->
 
 
 @kernel
-def order_levels(
+def _order_levels(
     levels: Ints, weights: Floats, scores: Floats, folds: Ints, sums: Floats, bins: Ints
 ) -> None:
     """Fill `bins`, by fold and level, in the order of the levels' mean `scores`, which are centred.
@@ -81,7 +85,7 @@ def reorder_columns(
     """Write the bins of nominal `columns` to `out`. Each has its part of `bins`, from `starts`."""
     for place in range(len(columns)):
         j, own = columns[place], bins[:, starts[place] : starts[place + 1]]
-        order_levels(codes[j], weights, scores, folds, sums, own)
+        _order_levels(codes[j], weights, scores, folds, sums, own)
         for row in range(len(folds)):
             out[j, row] = own[folds[row], codes[j, row]]
 
@@ -94,7 +98,7 @@ def _goes_right(nodes: Ints, node: int, code: int) -> int:
 @kernel
 def _summarize(
     rows: Ints, labels: Ints, values: Floats, weights: Floats, terms: Floats, sums: Floats
-) -> tuple[float, float, float, float]:
+) -> Summary:
     """A node's guess, weight, sum of squared totals, and sum of squares, which is 0 if it is pure.
 
     The totals, by label, go in `sums[0]`. Each row's weight and weighted value go in `terms`.
@@ -189,56 +193,66 @@ def _partition(codes: Ints, nodes: Ints, node: int, rows: Ints, spare: Ints) -> 
 
 
 @kernel
+def _choose_split(
+    codes: Ints, rows: Ints, summary: Summary, mtry: int, work: Work, nodes: Ints, node: int
+) -> float:
+    """Write the node's best split among `mtry` random columns, if any varies, and give its gain."""
+    state, columns, heads, occupied, links, terms, sums = work
+    _, weight, squared_totals, squares = summary
+    best, margin = -1.0, _TIE * squares
+    for tried in range(len(columns)):
+        if tried >= mtry and nodes[node, COLUMN] >= 0:
+            break
+        state[0] = state[0] * 48271 % 2147483647  # Park and Miller's generator.
+        drawn = tried + state[0] % (len(columns) - tried)
+        columns[tried], columns[drawn] = columns[drawn], columns[tried]
+        _chain(codes, columns[tried], rows, heads, occupied, links)
+        for side in range(2 if heads[0] else 1):
+            best, cut, gaps_go_left = _best_cut(
+                heads, occupied, links, terms, sums, weight, squared_totals, best, margin, side == 0
+            )
+            if cut >= 0:
+                nodes[node, COLUMN], nodes[node, CUT] = columns[tried], cut
+                nodes[node, GAPS_GO_LEFT] = gaps_go_left
+    return max(best - squared_totals / weight, 0.0)
+
+
+@kernel
 def grow(
     codes: Ints,
-    outcome: tuple[Ints, Floats, Floats],
-    sample: Ints,
+    labels: Ints,
+    values: Floats,
+    weights: Floats,
     limits: tuple[int, int, int],
-    state: int,
-    work: tuple[Ints, Ints, Ints, Ints, Floats, Floats],
-    nodes: Ints,
-    guesses: Floats,
-    gains: Floats,
+    sample: Ints,
+    work: Work,
+    out: tuple[Ints, Ints, Floats, Floats],
 ) -> int:
-    """Grow a tree on the rows in `sample`, and count its nodes. Children come after their parent."""
-    labels, values, weights = outcome
-    mtry, min_n, depth = limits
-    columns, heads, occupied, links, terms, sums = work
-    nodes[0, START], nodes[0, STOP], nodes[0, DEPTH] = 0, len(sample), 0
-    count = 1
-    for node in range(len(nodes)):
-        if node == count:
-            break
-        start, stop = nodes[node, START], nodes[node, STOP]
-        rows, best = sample[start:stop], -1.0
-        guesses[node], weight, totals, squares = _summarize(
-            rows, labels, values, weights, terms, sums
-        )
-        nodes[node, COLUMN], gains[node] = -1, 0
-        if squares == 0 or len(rows) < min_n or nodes[node, DEPTH] >= depth:
-            continue
-        for tried in range(len(columns)):
-            if tried >= mtry and nodes[node, COLUMN] >= 0:
+    """Grow a tree for each row of `weights`, and count the nodes. Children come after their parent."""
+    (mtry, min_n, depth), (roots, nodes, guesses, gains), count = limits, out, 0
+    links, terms, sums = work[4], work[5], work[6]
+    for tree in range(len(roots)):
+        own, size = codes[tree % len(codes)], 0
+        for row in range(len(labels)):
+            sample[size] = row
+            size += weights[tree, row] > 0
+        roots[tree], nodes[count, START], nodes[count, STOP] = count, 0, size
+        nodes[count, DEPTH], count = 0, count + 1
+        for node in range(roots[tree], len(nodes)):
+            if node == count:
                 break
-            state = state * 48271 % 2147483647  # Park and Miller's generator.
-            drawn = tried + state % (len(columns) - tried)
-            columns[tried], columns[drawn] = columns[drawn], columns[tried]
-            _chain(codes, columns[tried], rows, heads, occupied, links)
-            for side in range(2 if heads[0] else 1):
-                best, cut, gaps_go_left = _best_cut(
-                    heads, occupied, links, terms, sums, weight, totals,
-                    best, _TIE * squares, side == 0,
-                )  # fmt: skip
-                if cut >= 0:
-                    nodes[node, COLUMN], nodes[node, CUT] = columns[tried], cut
-                    nodes[node, GAPS_GO_LEFT] = gaps_go_left
-        if nodes[node, COLUMN] >= 0:
-            middle = start + _partition(codes, nodes, node, rows, links)
-            nodes[node, LEFT], gains[node] = count, max(best - totals / weight, 0.0)
-            nodes[count, START], nodes[count, STOP] = start, middle
-            nodes[count + 1, START], nodes[count + 1, STOP] = middle, stop
-            nodes[count, DEPTH] = nodes[count + 1, DEPTH] = nodes[node, DEPTH] + 1
-            count += 2
+            start, stop = nodes[node, START], nodes[node, STOP]
+            rows = sample[start:stop]
+            summary = _summarize(rows, labels, values, weights[tree], terms, sums)
+            nodes[node, COLUMN], guesses[node], gains[node] = -1, summary[0], 0
+            if summary[3] > 0 and len(rows) >= min_n and nodes[node, DEPTH] < depth:
+                gains[node] = _choose_split(own, rows, summary, mtry, work, nodes, node)
+            if nodes[node, COLUMN] >= 0:
+                middle = start + _partition(own, nodes, node, rows, links)
+                nodes[count, START], nodes[count, STOP] = start, middle
+                nodes[count + 1, START], nodes[count + 1, STOP] = middle, stop
+                nodes[count, DEPTH] = nodes[count + 1, DEPTH] = nodes[node, DEPTH] + 1
+                nodes[node, LEFT], count = count, count + 2
     return count
 
 
@@ -250,37 +264,38 @@ def _child(codes: Ints, nodes: Ints, node: int, row: int) -> int:
 @kernel
 def shuffled_losses(
     codes: Ints,
-    nodes: Ints,
-    guesses: Floats,
+    trees: tuple[Ints, Ints, Floats],
     y: Floats,
     most: float,
-    rows: Ints,
     weights: Floats,
     donors: Ints,
     visited: Ints,
     rises: Floats,
 ) -> float:
-    """A tree's weighted loss on `rows`; and in `rises`, what taking each column from `donors` adds.
+    """The trees' total weighted loss; and in `rises`, what taking each column from `donors` adds.
 
     A row's loss is its squared error, up to `most`. Only a column on the row's own path can change
     its leaf, and only from where the donor's value first turns the other way.
     """
-    total = 0.0
-    for place in range(len(rows)):
-        row, node = rows[place], np.int64(0)
-        while nodes[node, COLUMN] >= 0:
-            node = _child(codes, nodes, node, row)
-        loss, node = min((guesses[node] - y[row]) ** 2, most), np.int64(0)
-        total += weights[place] * loss
-        while nodes[node, COLUMN] >= 0:
-            column, detour = nodes[node, COLUMN], _child(codes, nodes, node, donors[row])
-            node = _child(codes, nodes, node, row)
-            if detour != node and visited[column] != row:
-                visited[column] = row
-                while nodes[detour, COLUMN] >= 0:
-                    source = donors[row] if nodes[detour, COLUMN] == column else row
-                    detour = _child(codes, nodes, detour, source)
-                rises[column] += weights[place] * (
-                    min((guesses[detour] - y[row]) ** 2, most) - loss
-                )
+    (roots, nodes, guesses), total = trees, 0.0
+    for tree in range(len(roots)):
+        own = codes[tree % len(codes)]
+        for row in range(len(y)):
+            weight, donor, node = weights[tree, row], donors[tree % len(donors), row], roots[tree]
+            if weight == 0:
+                continue
+            while nodes[node, COLUMN] >= 0:
+                node = _child(own, nodes, node, row)
+            loss, node = min((guesses[node] - y[row]) ** 2, most), roots[tree]
+            total += weight * loss
+            while nodes[node, COLUMN] >= 0:
+                column, detour = nodes[node, COLUMN], _child(own, nodes, node, donor)
+                node = _child(own, nodes, node, row)
+                if detour != node and visited[column] != tree * len(y) + row:
+                    visited[column] = tree * len(y) + row
+                    while nodes[detour, COLUMN] >= 0:
+                        source = donor if nodes[detour, COLUMN] == column else row
+                        detour = _child(own, nodes, detour, source)
+                    shuffled = min((guesses[detour] - y[row]) ** 2, most)
+                    rises[tree, column] += weight * (shuffled - loss)
     return total

@@ -1,6 +1,5 @@
 """Decision trees on binned columns, alone or on bootstrap samples. Importing this loads Numba."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,13 +8,14 @@ import numpy as np
 from numpy.random import Generator
 
 from fsteps.numerics import tree_kernels as kernels
+from fsteps.numerics.moments import nonzero
 from fsteps.numerics.sampling import Sampling
 from fsteps.numerics.tree_kernels import BINS
 from fsteps.runtime.arrays import Floats, Ints, spans
 from fsteps.runtime.errors import FstepsError
 
 CODE = np.uint16
-_FOLDS = 5
+_FOLDS, _BATCH = 5, 50
 
 
 def binned(x: Floats, n_levels: Ints, bins: int = BINS) -> Ints:
@@ -32,18 +32,20 @@ def binned(x: Floats, n_levels: Ints, bins: int = BINS) -> Ints:
     return codes
 
 
-class Tree(NamedTuple):
-    """A tree, and what it grew on.
+class Trees(NamedTuple):
+    """Some trees, and what they grew on.
 
     Attributes:
+        roots: Where each tree's nodes begin.
         nodes: A row for each, with the fields that `tree_kernels` names.
         guesses: Each node's mean, or weightiest class.
-        gains: Each split's fall in impurity, times its weight.
-        drawn: How often each row is in its sample.
-        codes: The columns with their levels in this tree's order. The next tree overwrites them.
-        level_bins: That order for new rows: each column's bins, from `Grower.level_starts`.
+        gains: Each node's fall in impurity, times its weight.
+        drawn: How often each row is in each tree's sample.
+        codes: The columns with their levels in each tree's order; one table if none has levels.
+        level_bins: Each tree's order, for new rows: each column's bins, from `Grower.level_starts`.
     """
 
+    roots: Ints
     nodes: Ints
     guesses: Floats
     gains: Floats
@@ -75,17 +77,29 @@ class Grower:
 
     def batches(self, trees: int) -> list[slice]:
         """The trees' numbers, in jobs that are short enough for Ctrl-C."""
-        return spans(trees, int(np.clip(50_000 // len(self.y), 1, 25)))
+        fit_in_memory = 2**23 // self.codes.size if len(self.unordered) else _BATCH
+        return spans(trees, min(50_000 // len(self.y), fit_in_memory, _BATCH))
 
-    def tree(self, random: Generator) -> Tree:
+    def tree(self, random: Generator) -> Trees:
         """One tree on all the rows."""
-        return self._grow(np.ones(len(self.y), dtype=int), random, self._own_codes())
+        return self._grow(np.ones((1, len(self.y)), dtype=int), random)
 
-    def bagged(self, batch: slice, random: Generator) -> Iterator[Tree]:
+    def bagged(self, batch: slice, random: Generator) -> Trees:
         """Trees on bootstrap samples of the rows, or of their groups."""
-        codes = self._own_codes()
-        for _ in range(batch.start, batch.stop):
-            yield self._grow(self.sampling.bootstrap(random), random, codes)
+        drawn = [self.sampling.bootstrap(random) for _ in range(batch.start, batch.stop)]
+        return self._grow(np.array(drawn), random)
+
+    def out_of_bag(self, trees: Trees, donors: Ints) -> tuple[float, Floats]:
+        """The sum of the trees' mean losses on the rows that they left out; and how each one's rises
+        when a column is shuffled. The trees take the rows of `donors` in turn as their shuffles."""
+        weights = self._weighted(trees.drawn == 0)
+        weights /= nonzero(weights.sum(axis=1, keepdims=True))
+        rises, visited = np.zeros((len(weights), len(self.codes))), np.full(len(self.codes), -1)
+        parts, most = (trees.roots, trees.nodes, trees.guesses), 1.0 if self.n_classes else 1e300
+        loss = kernels.shuffled_losses(
+            trees.codes, parts, self.y, most, weights, donors, visited, rises
+        )
+        return loss, rises
 
     @cached_property
     def unordered(self) -> Ints:
@@ -97,8 +111,8 @@ class Grower:
         """Each of those has a place for missing values, and then one for each level."""
         return np.cumsum([0, *self.n_levels[self.unordered] + 1])
 
-    def _own_codes(self) -> Ints:
-        return self.codes.copy() if len(self.unordered) else self.codes
+    def _weighted(self, counts: Ints) -> Floats:
+        return counts * (1.0 if self.sampling.weights is None else self.sampling.weights)
 
     @cached_property
     def _labels_and_values(self) -> tuple[Ints, Floats]:
@@ -116,50 +130,38 @@ class Grower:
                 folds[rows] = number
         return folds
 
-    def _order_levels(self, weights: Floats, random: Generator, codes: Ints) -> Ints:
-        bins = np.empty((_FOLDS, self.level_starts[-1]), CODE)
-        if len(self.unordered):
-            scores = self.y
+    def _with_levels_ordered(self, weights: Floats, random: Generator) -> tuple[Ints, Ints]:
+        bins = np.empty((len(weights), _FOLDS, self.level_starts[-1]), CODE)
+        if not len(self.unordered):
+            return self.codes[None], bins[:, 0]
+        codes, scores = np.repeat(self.codes[None], len(weights), axis=0), self.y
+        sums = np.empty((_FOLDS + 1, self.n_levels.max() + 1, 2))
+        columns = self.codes, self.unordered, self.level_starts
+        for tree, own in enumerate(weights):
             if self.n_classes > 2:  # No one order suits all classes, so each tree draws its own.
                 scores = random.permutation(self.n_classes)[self._labels_and_values[0]]
-            scores = scores - np.average(scores, weights=weights)
-            sums = np.empty((_FOLDS + 1, self.n_levels.max() + 1, 2))
-            columns = self.codes, self.unordered, self.level_starts
-            kernels.reorder_columns(*columns, weights, scores, self._folds, sums, bins, codes)
-        return bins[0]
+            centred = scores - (scores * own).sum() / own.sum()
+            kernels.reorder_columns(
+                *columns, own, centred, self._folds, sums, bins[tree], codes[tree]
+            )
+        return codes, bins[:, 0]
 
-    def _grow(self, drawn: Ints, random: Generator, codes: Ints) -> Tree:
-        weights = drawn * (1.0 if self.sampling.weights is None else self.sampling.weights)
-        level_bins = self._order_levels(weights, random, codes)
-        sample = drawn.nonzero()[0].astype(np.uint32)
-        size, min_n = len(sample), self.min_n or (2 if self.n_classes else 5)
-        work = (
-            np.arange(len(codes)),
-            np.zeros(self.bins, np.uint32),
-            np.zeros(self.bins // 64, np.int64),
-            np.empty(size, np.uint32),
-            np.empty((size, 3)),
-            np.empty((2, max(self.n_classes, 1))),
-        )
+    def _grow(self, drawn: Ints, random: Generator) -> Trees:
+        (n_columns, n_rows), weights = self.codes.shape, self._weighted(drawn)
+        codes, level_bins = self._with_levels_ordered(weights, random)
         limits = (
-            min(self.mtry or len(codes), len(codes)),
-            min(min_n, size + 1),
-            min(self.depth or size, size),
+            min(self.mtry or n_columns, n_columns),
+            min(self.min_n or (2 if self.n_classes else 5), n_rows + 1),
+            min(self.depth or n_rows, n_rows),
         )
-        parts = np.zeros((2 * size, kernels.DEPTH + 1), np.int32), *np.empty((2, 2 * size))
-        outcome, state = (*self._labels_and_values, weights), int(random.integers(1, 2**31 - 1))
-        count = kernels.grow(codes, outcome, sample, limits, state, work, *parts)
-        nodes, guesses, gains = (part[:count] for part in parts)
-        return Tree(nodes, guesses, gains, drawn, codes, level_bins)
-
-    def out_of_bag(self, tree: Tree, donors: Ints) -> tuple[float, Floats]:
-        """The tree's mean loss on the rows that it left out, and the rise when a column is shuffled."""
-        rows, rises = (tree.drawn == 0).nonzero()[0], np.zeros(len(self.codes))
-        weights = (
-            np.ones(len(rows)) if self.sampling.weights is None else self.sampling.weights[rows]
-        )
-        loss = kernels.shuffled_losses(
-            tree.codes, tree.nodes, tree.guesses, self.y, 1.0 if self.n_classes else 1e300,
-            rows, weights / weights.sum(), donors, np.full(len(rises), -1), rises,
-        )  # fmt: skip
-        return loss, rises
+        sample, links = np.empty((2, n_rows), np.uint32)
+        heads, occupied = np.zeros(self.bins, np.uint32), np.zeros(self.bins // 64, np.int64)
+        terms, sums = np.empty((n_rows, 3)), np.empty((2, max(self.n_classes, 1)))
+        state = random.integers(1, 2**31 - 1, size=1)
+        work = state, np.arange(n_columns), heads, occupied, links, terms, sums
+        room = 2 * np.count_nonzero(drawn)
+        roots, nodes = np.empty(len(drawn), int), np.zeros((room, kernels.DEPTH + 1), np.int32)
+        guesses, gains = np.empty((2, room))
+        out = roots, nodes, guesses, gains
+        count = kernels.grow(codes, *self._labels_and_values, weights, limits, sample, work, out)
+        return Trees(roots, nodes[:count], guesses[:count], gains[:count], drawn, codes, level_bins)

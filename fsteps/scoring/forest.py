@@ -9,12 +9,12 @@ from numpy.random import Generator
 from fsteps.numerics.moments import nonzero, standardized
 from fsteps.numerics.sampling import Sampling
 from fsteps.numerics.tree_kernels import BINS, COLUMN, LEFT
-from fsteps.numerics.trees import CODE, Grower, Tree, binned
+from fsteps.numerics.trees import CODE, Grower, Trees, binned
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.runtime.workers import Workers, interruptibly
 from fsteps.scoring.dataset import Dataset
 
-_BINS_OF_ONE_TREE = 4096
+_BINS_OF_ONE_TREE, _TREES_PER_SHUFFLE = 4096, 5
 
 
 def grower_for(data: Dataset, bins: int = BINS) -> Grower:
@@ -37,11 +37,11 @@ def single_tree(data: Dataset, depth: int | None, min_n: int, cost: float, seed:
     return np.asarray(gains / nonzero(gains.sum()))
 
 
-def _splits(tree: Tree) -> Ints:
+def _splits(tree: Trees) -> Ints:
     return (tree.nodes[:, COLUMN] >= 0).nonzero()[0]
 
 
-def _after_pruning(tree: Tree, cost: float) -> Ints:
+def _after_pruning(tree: Trees, cost: float) -> Ints:
     """The splits of the subtree that gains most, if each costs so much."""
     splits, left = _splits(tree), tree.nodes[:, LEFT]
     worth, reached = np.zeros(len(left)), np.arange(len(left)) == 0
@@ -77,24 +77,25 @@ def forest(
     grower = replace(grower, mtry=grower.mtry or int(np.sqrt(n_columns)))
 
     def grow(batch: slice) -> Floats:
-        # Shuffles draw apart from the trees, so that every importance is of the same forest.
-        growing, shuffling = np.random.default_rng([seed, batch.start]).spawn(2)
-        totals = np.zeros((5, n_columns))
-        for tree in grower.bagged(batch, growing):
-            splits = _splits(tree)
-            columns, gains = tree.nodes[splits, COLUMN], tree.gains[splits]
-            np.add.at(totals[0], columns, gains / (gains.sum() or 1))
-            np.add.at(totals[1], columns, 1.0)
-            if permute:
-                loss, rises = grower.out_of_bag(tree, shuffled_rows(grower.sampling, shuffling))
-                totals[2] += rises
-                totals[3] += rises**2
-                totals[4, 0] += loss
+        random, totals = np.random.default_rng([seed, batch.start]), np.zeros((5, n_columns))
+        grown = grower.bagged(batch, random)
+        splits = _splits(grown)
+        columns, owners = (
+            grown.nodes[splits, COLUMN],
+            np.searchsorted(grown.roots, splits, "right") - 1,
+        )
+        shares = grown.gains[splits] / nonzero(np.add.reduceat(grown.gains, grown.roots))[owners]
+        totals[:2] = np.bincount(columns, shares, n_columns), np.bincount(columns, None, n_columns)
+        if permute:
+            donors = [
+                shuffled_rows(grower.sampling, random) for _ in grown.roots[::_TREES_PER_SHUFFLE]
+            ]
+            totals[4, 0], rises = grower.out_of_bag(grown, np.array(donors))
+            totals[2:4] = rises.sum(axis=0), np.einsum("ij,ij->j", rises, rises)
         return totals
 
-    impurity, splits, rises, squares, loss = np.asarray(
-        sum(workers.map(grow, grower.batches(trees)))
-    )
+    totals = np.asarray(sum(workers.map(grow, grower.batches(trees))))
+    impurity, splits, rises, squares, loss = totals
     mean = rises / trees
     mean[np.abs(mean) < 1e-14] = 0  # Rises and falls that cancel must tie with none at all.
     error = np.sqrt(np.maximum(squares / trees - mean**2, 1e-24) / trees)
