@@ -1,20 +1,22 @@
 """Boruta: columns against shuffled copies of them, forest after forest."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import bdtr
 
+from fsteps.numerics.moments import standardized
 from fsteps.numerics.ranking import best_first
 from fsteps.numerics.trees import Grower
-from fsteps.runtime.arrays import Ints
+from fsteps.runtime.arrays import Floats, Ints, column_spans
 from fsteps.runtime.workers import Workers
 from fsteps.scoring.dataset import Dataset, Scores
 from fsteps.scoring.forest import Importances, forest, grower_for, shuffled_rows
 
-_LEAST_SHADOWS, _FINALISTS, _MOST_SHUFFLES = 5, 3, 99
+_LEAST_SHADOWS, _FINALISTS, _MOST_SHUFFLES = 5, 3, 200
 
 
 def boruta(data: Dataset, trees: int, max_runs: int, p_value: float, seed: int) -> Scores:
@@ -33,9 +35,7 @@ def boruta(data: Dataset, trees: int, max_runs: int, p_value: float, seed: int) 
         decision[undecided & (bdtr(hits, run, 0.5) < level)] = "rejected"
         if "tentative" not in decision:
             break
-    if (decision != "rejected").any() and not _beats_chance(
-        grower, trees, p_value, random, workers
-    ):
+    if (decision != "rejected").any() and not _has_signal(grower, trees, p_value, random, workers):
         decision[:] = "rejected"
     shares, importance = hits / rounds, importance / rounds
     places = np.argsort(best_first(shares, -importance.round(9))[0])
@@ -55,24 +55,52 @@ def _with_shadows(grower: Grower, alive: Ints, random: Generator) -> Grower:
     return replace(grower, codes=np.concatenate([codes, *shadows]), n_levels=n_levels)
 
 
-def _beats_chance(
+def _has_signal(
     grower: Grower, trees: int, p_value: float, random: Generator, workers: Workers
 ) -> bool:
-    """A permutation test of whether any column tells of the outcome.
+    """Whether any column tells of the outcome: by a trend, or else in any way that forests see.
 
     The rounds cannot say: the luckiest of many columns is as lucky in each, and its rivals dwindle.
     """
-    loss, by_chance = _loss_of_the_best(grower, trees, random, workers), []
-    for _ in range(min(math.ceil(1 / p_value) - 1, _MOST_SHUFFLES)):
-        shuffled = replace(grower, y=grower.y[shuffled_rows(grower.sampling, random)])
-        by_chance.append(_loss_of_the_best(shuffled, trees, random, workers))
-        if by_chance[-1] <= loss:
+
+    def fit(y: Floats) -> float:
+        return -_loss_of_the_best(replace(grower, y=y), trees, random, workers)
+
+    statistics = _strongest_trend(grower), fit
+    return any(_beats_shuffles(each, grower, p_value / 2, random) for each in statistics)
+
+
+def _beats_shuffles(
+    statistic: Callable[[Floats], float], grower: Grower, level: float, random: Generator
+) -> bool:
+    """A permutation test that stops at the first shuffle to do as well, or when none comes near."""
+    observed, by_chance = statistic(grower.y), []
+    for count in range(1, min(math.ceil(1 / level), _MOST_SHUFFLES)):
+        by_chance.append(statistic(grower.y[shuffled_rows(grower.sampling, random)]))
+        lead = observed - np.array(by_chance)
+        if lead[-1] <= 1e-6 * abs(observed):
             return False
-        if len(by_chance) >= 5 and np.mean(by_chance) - loss > (3 + 25 / len(by_chance)) * np.std(
-            by_chance, ddof=1
-        ):
+        # The bar is above Student's t for one in a thousand, however few the shuffles.
+        if count >= 5 and lead.mean() > (3 + 30 / count) * lead.std(ddof=1):
             break
     return True
+
+
+def _strongest_trend(grower: Grower) -> Callable[[Floats], float]:
+    """The function of an outcome that is its largest rank correlation with a column, up to scale."""
+    weights, ranks = grower.sampling.weights, np.empty(grower.codes.shape, np.float32)
+    for span in column_spans(*grower.codes.T.shape):
+        codes = grower.codes[span].T
+        ranks[span] = np.nan_to_num(standardized(np.where(codes, codes, np.nan), weights)).T
+
+    def statistic(y: Floats) -> float:
+        targets = y[:, None] == np.arange(grower.n_classes) if grower.n_classes else y[:, None]
+        targets = standardized(targets.astype(float), weights)
+        if weights is not None:
+            targets *= weights[:, None]
+        return float(np.linalg.norm(ranks @ targets.astype(np.float32), axis=1).max())
+
+    return statistic
 
 
 def _loss_of_the_best(grower: Grower, trees: int, random: Generator, workers: Workers) -> float:
