@@ -153,7 +153,7 @@ def _best_cut(
             if left * rest + right * moved > (to_beat + margin) * moved * rest and (
                 min(moved, rest) > _TIE * weight
             ):
-                to_beat, cut = left / moved + right / rest, (last + code - 1) // 2
+                to_beat, cut = left / moved + right / rest, (last + code - 1) // 2 if last else 0
                 gaps_go_left = with_gaps if heads[0] else moved > rest * (1 + _TIE)
             i, last = heads[code], code
             while i:

@@ -90,8 +90,10 @@ class Grower:
         return self._grow(np.array(drawn), random)
 
     def out_of_bag(self, trees: Trees, donors: Ints) -> tuple[float, Floats]:
-        """The sum of the trees' mean losses on the rows that they left out; and how each one's rises
-        when a column is shuffled. The trees take the rows of `donors` in turn as their shuffles."""
+        """The sum of the trees' mean out-of-bag losses, and each one's rise when a column is shuffled.
+
+        Each row of `donors` is a shuffle, and the trees take them in turn.
+        """
         weights = self._weighted(trees.drawn == 0)
         weights /= nonzero(weights.sum(axis=1, keepdims=True))
         rises, visited = np.zeros((len(weights), len(self.codes))), np.full(len(self.codes), -1)

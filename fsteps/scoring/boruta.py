@@ -17,6 +17,8 @@ from fsteps.scoring.dataset import Dataset, Scores
 from fsteps.scoring.forest import Importances, forest, grower_for, shuffled_rows
 
 _LEAST_SHADOWS, _FINALISTS, _MOST_SHUFFLES = 5, 3, 200
+_FAR_OFF = 6
+"""In standard deviations. The best of many columns has a long tail."""
 
 
 def boruta(data: Dataset, trees: int, max_runs: int, p_value: float, seed: int) -> Scores:
@@ -66,22 +68,25 @@ def _has_signal(
     def fit(y: Floats) -> float:
         return -_loss_of_the_best(replace(grower, y=y), trees, random, workers)
 
-    statistics = _strongest_trend(grower), fit
-    return any(_beats_shuffles(each, grower, p_value / 2, random) for each in statistics)
+    tests = (_strongest_trend(grower), 50), (fit, 12)
+    return any(_beats_shuffles(*test, grower, p_value / 2, random) for test in tests)
 
 
 def _beats_shuffles(
-    statistic: Callable[[Floats], float], grower: Grower, level: float, random: Generator
+    statistic: Callable[[Floats], float],
+    least: int,
+    grower: Grower,
+    level: float,
+    random: Generator,
 ) -> bool:
-    """A permutation test that stops at the first shuffle to do as well, or when none comes near."""
+    """A permutation test. The first shuffle to do as well ends it; so do `least` that are far off."""
     observed, by_chance = statistic(grower.y), []
     for count in range(1, min(math.ceil(1 / level), _MOST_SHUFFLES)):
         by_chance.append(statistic(grower.y[shuffled_rows(grower.sampling, random)]))
         lead = observed - np.array(by_chance)
         if lead[-1] <= 1e-6 * abs(observed):
             return False
-        # The bar is above Student's t for one in a thousand, however few the shuffles.
-        if count >= 5 and lead.mean() > (3 + 30 / count) * lead.std(ddof=1):
+        if count >= least and lead.mean() > _FAR_OFF * lead.std(ddof=1):
             break
     return True
 
