@@ -4,8 +4,10 @@
 that work on several trees take one such table for each tree, or one for all.
 """
 
+from typing import Any
+
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.runtime.jit import kernel
@@ -18,6 +20,7 @@ FEW_LEVELS = 8
 """Ordering so many levels by the outcome gains about as much by chance as a numeric column does."""
 
 _TIE = 1e-9
+_trailing_zeros: Any = numbers.trailing_zeros
 
 Summary = tuple[float, float, float, float]
 Work = tuple[Ints, Ints, Ints, Ints, Ints, Floats, Floats]
@@ -147,7 +150,7 @@ def _best_cut(
     for word in range(len(occupied)):
         bits = occupied[word] & (-1 if with_gaps or word else -2)
         while bits:
-            code = 64 * word + trailing_zeros(bits)
+            code = 64 * word + _trailing_zeros(bits)
             bits &= bits - 1
             rest, right = weight - moved, squared_totals - 2 * shared + left
             if left * rest + right * moved > (to_beat + margin) * moved * rest and (
@@ -172,7 +175,7 @@ def _chain(codes: Ints, j: int, rows: Ints, heads: Ints, occupied: Ints, links: 
     for word in range(len(occupied)):
         bits, occupied[word] = occupied[word], 0
         while bits:
-            heads[64 * word + trailing_zeros(bits)] = 0
+            heads[64 * word + _trailing_zeros(bits)] = 0
             bits &= bits - 1
     for i in range(len(rows)):
         code = codes[j, rows[i]]
