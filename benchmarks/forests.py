@@ -1,0 +1,86 @@
+"""Forests beside ranger and scikit-learn, and Boruta beside R's."""
+
+import subprocess
+import tempfile
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measure import CORES, RSCRIPT, compare, comparison, heading, row, selecting
+from benchmarks.shapes import MAIN, arrays, shape
+
+TREES, RUNS = 100, 30
+
+
+def by_r(package, data, trees=TREES):
+    """The seconds that the package takes, and its answer for each column."""
+    with tempfile.NamedTemporaryFile() as file:
+        np.column_stack(arrays(data)).T.tofile(file.name)
+        arguments = file.name, len(data), CORES, package, trees, RUNS
+        command = [RSCRIPT, Path(__file__).with_suffix(".R"), *map(str, arguments)]
+        seconds, *answer = map(float, subprocess.check_output(command, text=True).split())
+    return seconds, np.array(answer)
+
+
+def in_order(prepped, data, column="score"):
+    return prepped.tidy(1).set_index("variable")[column][data.columns.drop("y")].to_numpy()
+
+
+def forests():
+    if not RSCRIPT:
+        print("Passed over: there is no R. Put Rscript on the PATH, or set RSCRIPT.")
+        return
+    permutation()
+    boruta()
+    agreement()
+
+
+def permutation():
+    comparison(f"Permutation importance with {TREES} trees, beside ranger")
+    for name in ["150x12", *MAIN]:
+        data = shape(name)
+        trees = 500 if data.size < 10_000 else TREES
+        ours = selecting(data, "forests", top_p=10, trees=trees)
+        compare(f"{trees} trees", name, data, ours, by_r("ranger", data, trees)[0], 3)
+
+
+def boruta():
+    comparison(f"Boruta with {TREES} trees and {RUNS} runs, beside R's Boruta")
+    for name in ["150x12", "cells", "500x100", "NCI60"]:
+        data = shape(name)
+        seconds, theirs = by_r("Boruta", data)
+
+        def confirmed(prepped, data=data, theirs=theirs):
+            ours = in_order(prepped, data, "decision") == "confirmed"
+            return f"confirms {ours.sum()}, R {theirs.sum():.0f}, both {ours @ theirs:.0f}"
+
+        ours = selecting(data, "boruta", trees=TREES, max_runs=RUNS, drop=False)
+        compare("Boruta", name, data, ours, seconds, 3, confirmed)
+
+
+def scikit_learns(data, trees):
+    """Out-of-bag permutation importance, from scikit-learn's forest."""
+    from sklearn.ensemble import RandomForestClassifier
+
+    (x, y), random = arrays(data), np.random.default_rng(0)
+    model = RandomForestClassifier(trees, n_jobs=CORES, random_state=0).fit(x, y)
+    falls = np.zeros(x.shape[1])
+    for tree, drawn in zip(model, model.estimators_samples_, strict=True):
+        rest, truth = np.delete(x, drawn, axis=0).astype(np.float32), np.delete(y, drawn)
+        accuracy = (tree.predict(rest) == truth).mean()
+        for j in np.flatnonzero(tree.feature_importances_):
+            shuffled = rest.copy()
+            random.shuffle(shuffled[:, j])
+            falls[j] += accuracy - (tree.predict(shuffled, check_input=False) == truth).mean()
+    return falls / trees
+
+
+def agreement():
+    pairs = map(" and ".join, combinations(["fsteps", "ranger", "scikit-learn"], 2))
+    heading("Correlation of permutation importances, with 500 trees", "Data", *pairs)
+    for name in ["cells", "500x100", "200x2000"]:
+        data = shape(name)
+        ours = in_order(selecting(data, "forests", drop=False)(), data)
+        found = ours, by_r("ranger", data, 500)[1], scikit_learns(data, 500)
+        row(name, *(f"{np.corrcoef(pair)[0, 1]:.3f}" for pair in combinations(found, 2)))
