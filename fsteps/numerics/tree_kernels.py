@@ -144,8 +144,8 @@ def _best_cut(
     That serves Gini's impurity and squared error alike. Gives that, the cut, which is -1 unless
     it beats `to_beat`, and whether missing values go left: to the heavier side, if there are none.
     """
-    for label in range(sums.shape[1]):
-        sums[1, label] = 0
+    for place in range(sums.shape[1]):
+        sums[1, place] = 0
     cut, gaps_go_left, last, moved, left, shared = -1, False, 0, 0.0, 0.0, 0.0
     for word in range(len(occupied)):
         bits = occupied[word] & (-1 if with_gaps or word else -2)
