@@ -2,14 +2,25 @@ import argparse
 import platform
 from importlib.metadata import version
 
-from benchmarks import catalogue, first_use, out_of_core, preprocessing, selection, simulation
+from benchmarks import (
+    catalogue,
+    discoveries,
+    first_use,
+    forests,
+    lasso,
+    out_of_core,
+    preprocessing,
+    selection,
+    simulation,
+    worth,
+)
 from benchmarks.measure import CORES
 
 SUITES = {
     suite.__name__: suite
     for suite in (
         selection.relief, selection.information, selection.fcq, selection.votes, selection.swlda,
-        selection.forests, selection.optimum, preprocessing.tall, preprocessing.wide, first_use.first,
+        forests.forests, lasso.lasso, worth.worth, discoveries.discoveries, selection.optimum, preprocessing.tall, preprocessing.wide, first_use.first,
         first_use.growth, catalogue.awkward, catalogue.methods, catalogue.steps, out_of_core.dask,
         simulation.simulation,
     )

@@ -37,10 +37,6 @@ work <- list(
       praznik::MRMR(x[rows, ], y[rows], 20, threads = threads)
     }
   },
-  ranger = function() {
-    forest <- ranger::ranger(x = x, y = y, num.trees = 100, importance = "permutation", num.threads = threads)
-    names(sort(-forest$variable.importance))[1:10]
-  },
   prep = function() invisible({ prepped <<- everyday(); recipes::bake(prepped, data); NULL }),
   bake = function() invisible({ recipes::bake(prepped, data); NULL }),
   one = function() invisible({ recipes::bake(prepped, data[1, ]); NULL })

@@ -147,34 +147,6 @@ def swlda():
     )
 
 
-def forests():
-    comparison(
-        "Permutation importance with 100 trees, beside ranger; and what permuting adds to growing"
-    )
-    for name in MAIN:
-        data = shape(name)
-        if found := in_r(data, "ranger", "ranger"):
-            seconds, best = found["ranger"]
-            ours = selecting(data, "forests", top_p=10, trees=100)
-            growing = timed(
-                selecting(data, "forests", top_p=10, trees=100, importance="impurity"), 0.5
-            )[0]
-            added = timed(ours, 0.5)[0] / growing - 1
-
-            def agreement(prepped, best=best, added=added):
-                return f"{len(set(best) & set(prepped.step(1).selected))} of the best 10; adds {added:.0%}"
-
-            compare(
-                "Forest",
-                name,
-                data,
-                ours,
-                seconds,
-                1 if len(data) > data.shape[1] else None,
-                agreement,
-            )
-
-
 def optimum():
     heading("UBayFS's exact optimiser, with the votes already cast", "Problem", "Time", "Proven")
     wide = selecting(shape("200x20000"), "ubayfs", top_p=20)()

@@ -29,6 +29,7 @@ __all__ = [
     "step_filter_missing",
     "step_harmonic",
     "step_ica",
+    "step_impute_bag",
     "step_impute_knn",
     "step_impute_linear",
     "step_impute_mean",
@@ -141,8 +142,9 @@ def step_boxcox(
 ) -> Step:
     """Make positive columns more normal, with the power of highest likelihood.
 
-    As in R, a column is left as it is, with a missing power in the tidy table, if it has a value
-    that is not positive, too few distinct values, or its best power at one of the limits.
+    As in R, a column is left as it is, with a warning, if it has a value that is not positive, too
+    few distinct values, or its best power at one of the limits. Where the plain formula would round
+    values together, the column is first divided by a typical value, the tidy table's `origin`.
 
     Args:
         *columns: Names or selectors.
@@ -168,6 +170,7 @@ def step_bs(
     keep_original_cols: bool = False,
     deg_free: int | None = None,
     degree: int = 3,
+    knots: Sequence[float] | None = None,
     skip: bool = False,
     id: str | None = None,
 ) -> Step:
@@ -177,6 +180,7 @@ def step_bs(
         *columns: Names or selectors.
         deg_free: How many columns; at least `degree`, which is the default.
         degree: The degree of the pieces.
+        knots: Instead of `deg_free`, where the pieces meet, inside the training range.
         keep_original_cols: Whether to keep the columns themselves.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -197,6 +201,7 @@ def step_bs(
         keep_original_cols=keep_original_cols,
         deg_free=deg_free,
         degree=degree,
+        knots=knots,
     )
 
 
@@ -224,7 +229,10 @@ def step_corr(
     skip: bool = False,
     id: str | None = None,
 ) -> Step:
-    """Of each pair of highly correlated columns, remove the one more correlated with all others.
+    """Remove columns that are highly correlated with one that stays.
+
+    Of two, the one that is much emptier goes, or else the one more correlated with all others. A
+    correlation counts only if chance would not give it, in the rows that the two share.
 
     Args:
         *columns: Names or selectors.
@@ -330,6 +338,8 @@ def step_downsample(
 ) -> Step:
     """Drop rows of the larger classes at random. The classes are the outcome's, unless you name a column.
 
+    For survival, they are the event's. Rows without a class, or of weight 0, are left alone.
+
     Args:
         *columns: Names or selectors, if any.
         ratio: How many times the size of the smallest class each may be.
@@ -381,13 +391,20 @@ def step_dummy(
 
 
 def step_filter(
-    function: Callable[..., Any], *, inputs: Columns, skip: bool = True, id: str | None = None
+    function: str | Callable[..., Any],
+    *,
+    inputs: Columns | None = None,
+    skip: bool = True,
+    id: str | None = None,
 ) -> Step:
-    """Keep the rows for which your function is true.
+    """Keep the rows for which an expression, as in `step_mutate`, or your function is true.
+
+    A row for which it is missing is dropped.
 
     Args:
-        function: Takes a frame of just `inputs`, and returns True or False for each row.
-        inputs: The columns that it reads.
+        function: An expression; or a function that takes a frame of just `inputs`, and returns True
+            or False for each row.
+        inputs: The columns that a function reads.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
 
@@ -395,7 +412,7 @@ def step_filter(
         >>> import pandas as pd
         >>> from fsteps import recipe
         >>> rec = recipe(data=pd.DataFrame({"age": [12, 30]}))
-        >>> rec.step_filter(lambda d: d.age >= 18, inputs="age").prep().bake().age.tolist()
+        >>> rec.step_filter("age >= 18").prep().bake().age.tolist()
         [30]
     """
     return _steps.rows.Filter(skip=skip, id=id, function=function, inputs=inputs)
@@ -426,19 +443,21 @@ def step_harmonic(
     *columns: Columns,
     keep_original_cols: bool = False,
     frequency: Sequence[float] | float,
-    cycle_size: float,
+    cycle_size: float | Any,
     skip: bool = False,
     id: str | None = None,
 ) -> Step:
     """Replace a cyclic column by a sine and a cosine for each frequency, lowest first.
 
-    Dates count from 1970: in days if every training value is at midnight, and otherwise in seconds.
+    Dates count from 1970. Give their `cycle_size` as a duration. A plain number is days if all training
+    values are at midnight, or if it is under 86,400 and over two thirds of them share one time of day;
+    otherwise it is seconds.
 
     Args:
         *columns: Names or selectors.
         keep_original_cols: Whether to keep the columns themselves.
         frequency: Waves per cycle; one number or several.
-        cycle_size: The length of a cycle, in the column's units.
+        cycle_size: The length of a cycle, in the column's units; for dates, such as `pd.Timedelta(days=7)`.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
 
@@ -474,7 +493,7 @@ def step_ica(
 
     Args:
         *columns: Names or selectors.
-        num_comp: How many components, at most.
+        num_comp: How many components, at most; 0 leaves the columns as they are.
         prefix: Starts their names.
         keep_original_cols: Whether to keep the columns themselves.
         random_state: Seeds the search.
@@ -500,6 +519,36 @@ def step_ica(
     )
 
 
+def step_impute_bag(
+    *columns: Columns,
+    impute_with: Columns = all_predictors(),
+    trees: int = 25,
+    skip: bool = False,
+    id: str | None = None,
+) -> Step:
+    """Fill missing values with the mean, or the vote, of trees grown on bootstrap samples.
+
+    The columns in `impute_with` may have gaps of their own. An unseen level counts as a gap.
+
+    Args:
+        *columns: Names or selectors.
+        impute_with: The columns to predict from.
+        trees: How many trees for each column.
+        skip: Whether to pass the step over when baking new data.
+        id: The step's name in the recipe; by default, that of its kind.
+
+    Examples:
+        >>> import pandas as pd
+        >>> from fsteps import recipe
+        >>> data = pd.DataFrame({"x": [10] * 9 + [None, None] + [50] * 9, "z": [1] * 10 + [2] * 10})
+        >>> recipe(data=data).step_impute_bag("x").prep().bake().x[9:11].round(6).tolist()
+        [10.0, 50.0]
+    """
+    return _steps.impute_bag.ImputeBag(
+        columns=columns, skip=skip, id=id, impute_with=impute_with, trees=trees
+    )
+
+
 def step_impute_knn(
     *columns: Columns,
     impute_with: Columns = all_predictors(),
@@ -509,8 +558,9 @@ def step_impute_knn(
 ) -> Step:
     """Fill missing values with the mean, or commonest level, of the most similar training rows.
 
-    Rows are compared by Gower distance over the columns that both have. The prepped recipe keeps
-    the training values of these columns, and so does a file saved from it.
+    Rows are compared by Gower distance. In a column that a training row lacks, it is as far away as
+    the average row. Rows that tie for the last places share them. The prepped recipe keeps the
+    training values of these columns, and so does a file saved from it.
 
     Args:
         *columns: Names or selectors.
@@ -539,7 +589,8 @@ def step_impute_linear(
 ) -> Step:
     """Fill missing values from a linear regression on other columns.
 
-    A row in which one of those is missing too stays missing, with a warning.
+    A row in which one of those is missing too stays missing, with a warning. With under two complete
+    training rows for each slope, the slopes are shrunk as in ridge regression.
 
     Args:
         *columns: Names or selectors.
@@ -713,7 +764,11 @@ def step_inverse(
 
 
 def step_lincomb(*columns: Columns, skip: bool = False, id: str | None = None) -> Step:
-    """Remove each column that is a linear combination of earlier ones, over the complete rows.
+    """Remove each column that is a linear combination of earlier ones.
+
+    A combination must hold in all rows that have its columns, and in more rows than it has terms. So
+    a table with more columns than rows stays so. There, and among columns with many gaps, it finds
+    copies, and looks for combinations of up to 10 of the 500 columns before each.
 
     Args:
         *columns: Names or selectors.
@@ -782,14 +837,23 @@ def step_logit(
 
 
 def step_mutate(
-    *, inputs: Columns, skip: bool = False, id: str | None = None, **functions: Callable[..., Any]
+    *,
+    inputs: Columns | None = None,
+    skip: bool = False,
+    id: str | None = None,
+    **functions: str | Callable[..., Any],
 ) -> Step:
-    """Compute columns with your own functions, each given a frame of just `inputs`, indexed from 0.
+    """Compute columns from expressions, such as `"kg / m**2"`, or with your own functions.
 
-    A column may be replaced only if it is among `inputs`. A recipe with this step cannot be saved.
+    An expression works row by row, and sees the columns that earlier ones made. It may use
+    arithmetic, comparisons, `and`, `or`, `not`, `in`, and functions such as `log`, `where` and
+    `is_missing`; backticks go around odd names. True and false are nominal, and `number` gives 1 and 0.
+
+    A function is given a frame of just `inputs`, indexed from 0, and may replace only one of those.
+    A recipe with a function here cannot be saved.
 
     Args:
-        **functions: A keyword for each column, with a function that returns a value per row.
+        **functions: A keyword for each column, with an expression, or a function that returns a value per row.
         inputs: The columns that the functions read.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -797,10 +861,11 @@ def step_mutate(
     Examples:
         >>> import pandas as pd
         >>> from fsteps import recipe
-        >>> data = pd.DataFrame({"kg": [80, 45], "m": [2.0, 1.5]})
-        >>> rec = recipe(data=data).step_mutate(bmi=lambda d: d.kg / d.m**2, inputs=["kg", "m"])
-        >>> rec.prep().bake().bmi.tolist()
-        [20.0, 20.0]
+        >>> data = pd.DataFrame({"kg": [80, 63], "m": [2.0, 1.5]})
+        >>> recipe(data=data).step_mutate(bmi="kg / m**2", high="bmi > 25").prep().bake()
+           kg    m   bmi   high
+        0  80  2.0  20.0  False
+        1  63  1.5  28.0   True
     """
     return _steps.mutate.Mutate(skip=skip, id=id, functions=functions, inputs=inputs)
 
@@ -844,6 +909,8 @@ def step_novel(
 ) -> Step:
     """Give values that training did not see a level of their own, which comes last.
 
+    That includes a categorical's declared levels that no training row has.
+
     Args:
         *columns: Names or selectors.
         new_level: The level's name.
@@ -864,6 +931,7 @@ def step_ns(
     *columns: Columns,
     keep_original_cols: bool = False,
     deg_free: int = 2,
+    knots: Sequence[float] | None = None,
     skip: bool = False,
     id: str | None = None,
 ) -> Step:
@@ -872,6 +940,7 @@ def step_ns(
     Args:
         *columns: Names or selectors.
         deg_free: How many columns.
+        knots: Instead of `deg_free`, where the pieces meet, inside the training range.
         keep_original_cols: Whether to keep the columns themselves.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -884,7 +953,12 @@ def step_ns(
         ['x_ns_1', 'x_ns_2', 'x_ns_3']
     """
     return _steps.basis.NaturalSplines(
-        columns=columns, skip=skip, id=id, keep_original_cols=keep_original_cols, deg_free=deg_free
+        columns=columns,
+        skip=skip,
+        id=id,
+        keep_original_cols=keep_original_cols,
+        deg_free=deg_free,
+        knots=knots,
     )
 
 
@@ -927,7 +1001,7 @@ def step_other(
 
     Args:
         *columns: Names or selectors.
-        threshold: The share of rows, or from 1 up their number, that a level needs to stay.
+        threshold: The share of the rows' weight, or from 1 up their number, that a level needs to stay.
         other: The pooled level's name.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -955,7 +1029,7 @@ def step_pca(
 
     Args:
         *columns: Names or selectors.
-        num_comp: How many components, at most.
+        num_comp: How many components, at most; 0 leaves the columns as they are.
         prefix: Starts their names.
         keep_original_cols: Whether to keep the columns themselves.
         threshold: Instead of `num_comp`, the share of the variance that they must explain.
@@ -1017,10 +1091,11 @@ def step_pls(
 
     Args:
         *columns: Names or selectors.
-        num_comp: How many components, at most.
+        num_comp: How many components, at most; 0 leaves the columns as they are.
         prefix: Starts their names.
         keep_original_cols: Whether to keep the columns themselves.
-        outcome: Which outcome, if the recipe has several. Classes are taken as indicators.
+        outcome: Which outcome, if the recipe has several. Classes are taken as indicators, and
+            survival as martingale residuals.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
 
@@ -1046,6 +1121,7 @@ def step_poly(
     *columns: Columns,
     keep_original_cols: bool = False,
     degree: int = 2,
+    raw: bool = False,
     skip: bool = False,
     id: str | None = None,
 ) -> Step:
@@ -1054,6 +1130,7 @@ def step_poly(
     Args:
         *columns: Names or selectors.
         degree: The highest power.
+        raw: Take the plain powers instead: x, x² and so on.
         keep_original_cols: Whether to keep the columns themselves.
         skip: Whether to pass the step over when baking new data.
         id: The step's name in the recipe; by default, that of its kind.
@@ -1068,7 +1145,12 @@ def step_poly(
         2      0.77      0.27
     """
     return _steps.basis.Poly(
-        columns=columns, skip=skip, id=id, keep_original_cols=keep_original_cols, degree=degree
+        columns=columns,
+        skip=skip,
+        id=id,
+        keep_original_cols=keep_original_cols,
+        degree=degree,
+        raw=raw,
     )
 
 
@@ -1279,13 +1361,14 @@ def step_select_boruta(
 ) -> SelectionStep:
     """Score by the share of forests in which a column beats shuffled copies of all the columns.
 
-    The table adds `decision`: confirmed, tentative or rejected. With no keep rule, only the
-    rejected are removed.
+    The table adds `decision` (confirmed, tentative or rejected) and `importance`, the mean Z-score,
+    which breaks ties. With no keep rule, only the rejected are removed. All are rejected if the
+    best columns predict the outcome no better than the best do when it is shuffled.
 
     Args:
         *columns: Names or selectors; by default, all predictors.
         trees: How many trees in each forest.
-        max_runs: The most forests to grow.
+        max_runs: The most rounds, of one forest each.
         p_value: The level of the tests, before Bonferroni's correction.
         random_state: Seeds the shuffles and the forests.
         outcome: The outcome to score against, if the recipe has several.
@@ -1308,7 +1391,7 @@ def step_select_boruta(
         >>> rec.step_select_boruta(trees=30, max_runs=15).prep().step(1).exclude
         ['noise']
     """
-    return _selection.models.Boruta(
+    return _selection.trees.Boruta(
         columns=columns,
         skip=skip,
         id=id,
@@ -1340,7 +1423,8 @@ def step_select_carscore(
 ) -> SelectionStep:
     """Score by absolute correlation with a numeric outcome, once the columns are decorrelated.
 
-    The correlations are shrunk, so it works with many more columns than rows.
+    The correlations are shrunk, so it works with many more columns than rows. For survival, the
+    outcome is the martingale residuals.
 
     Args:
         *columns: Names or selectors; by default, all predictors.
@@ -1362,7 +1446,7 @@ def step_select_carscore(
         >>> recipe("target ~ .", diabetes).step_select_carscore(top_p=2).prep().step(1).selected
         ['bmi', 's5']
     """
-    return _selection.models.CarScore(
+    return _selection.linear.CarScore(
         columns=columns,
         skip=skip,
         id=id,
@@ -1378,7 +1462,8 @@ def step_select_carscore(
 
 def step_select_cmim(
     *columns: Columns,
-    bins: int = 10,
+    bins: int | None = None,
+    robust: bool = True,
     outcome: str | int | None = None,
     given: Columns = (),
     top_p: int | None = None,
@@ -1391,9 +1476,14 @@ def step_select_cmim(
 ) -> SelectionStep:
     """Pick the column that tells most about the outcome, given whichever earlier pick leaves it least.
 
+    On a large table, a column that could not win keeps an upper bound for its score, with a note.
+
     Args:
         *columns: Names or selectors; by default, all predictors.
-        bins: How many equal-width bins a numeric column or outcome is cut into.
+        bins: How many bins a numeric column or outcome is cut into. By default 3, 5 from 100
+            rows and 7 from 1,000; or 10 without `robust`.
+        robust: Cut bins of equal count, and take off the information that chance would give. With
+            False, the bins are of equal width, as published.
         outcome: The outcome to score against, if the recipe has several.
         given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
@@ -1410,7 +1500,7 @@ def step_select_cmim(
         >>> from fsteps import recipe
         >>> wine = load_wine(as_frame=True).frame
         >>> recipe("target ~ .", wine).step_select_cmim(top_p=2).prep().step(1).selected
-        ['flavanoids', 'color_intensity']
+        ['flavanoids', 'alcohol']
     """
     return _selection.information.Cmim(
         columns=columns,
@@ -1424,6 +1514,7 @@ def step_select_cmim(
         max_fdr=max_fdr,
         drop=drop,
         bins=bins,
+        robust=robust,
     )
 
 
@@ -1535,6 +1626,7 @@ def step_select_cox(
 def step_select_fcbf(
     *columns: Columns,
     bins: int = 5,
+    robust: bool = True,
     outcome: str | int | None = None,
     given: Columns = (),
     top_p: int | None = None,
@@ -1547,11 +1639,13 @@ def step_select_fcbf(
 ) -> SelectionStep:
     """Score by symmetrical uncertainty, and never keep a column that a better one makes redundant.
 
-    It needs no keep rule. The table adds `redundant`, which also marks columns that score 0.
+    With no keep rule, it keeps the others, if they are beyond chance or it is not `robust`.
+    The table adds `redundant`, which also marks columns that score 0.
 
     Args:
         *columns: Names or selectors; by default, all predictors.
         bins: How many bins of equal count a numeric outcome is cut into.
+        robust: Take off the information that chance would give. False is the method as published.
         outcome: The outcome to score against, if the recipe has several.
         given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
@@ -1582,6 +1676,7 @@ def step_select_fcbf(
         max_fdr=max_fdr,
         drop=drop,
         bins=bins,
+        robust=robust,
     )
 
 
@@ -1652,7 +1747,7 @@ def step_select_forests(
 ) -> SelectionStep:
     """Score by importance in a random forest. The table adds `impurity` and `frequency`.
 
-    Nominal columns are split as the positions of their sorted levels.
+    Each tree orders a nominal column's levels by the outcome in its own sample.
 
     Args:
         *columns: Names or selectors; by default, all predictors.
@@ -1682,7 +1777,7 @@ def step_select_forests(
         >>> sorted(rec.prep().step(1).selected)
         ['bmi', 's5']
     """
-    return _selection.models.Forests(
+    return _selection.trees.Forests(
         columns=columns,
         skip=skip,
         id=id,
@@ -1892,6 +1987,7 @@ def step_select_infgain(
     *columns: Columns,
     type: Literal["infogain", "gainratio", "symuncert"] = "infogain",
     bins: int = 5,
+    robust: bool = True,
     outcome: str | int | None = None,
     given: Columns = (),
     top_p: int | None = None,
@@ -1909,6 +2005,7 @@ def step_select_infgain(
         type: The information itself, or divided by the column's entropy, or by the mean of the
             column's and the outcome's.
         bins: How many bins of equal count a numeric outcome is cut into.
+        robust: Take off the information that chance would give. False is the method as published.
         outcome: The outcome to score against, if the recipe has several.
         given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
@@ -1940,12 +2037,14 @@ def step_select_infgain(
         drop=drop,
         type=type,
         bins=bins,
+        robust=robust,
     )
 
 
 def step_select_jmi(
     *columns: Columns,
-    bins: int = 10,
+    bins: int | None = None,
+    robust: bool = True,
     outcome: str | int | None = None,
     given: Columns = (),
     top_p: int | None = None,
@@ -1960,7 +2059,10 @@ def step_select_jmi(
 
     Args:
         *columns: Names or selectors; by default, all predictors.
-        bins: How many equal-width bins a numeric column or outcome is cut into.
+        bins: How many bins a numeric column or outcome is cut into. By default 3, 5 from 100
+            rows and 7 from 1,000; or 10 without `robust`.
+        robust: Cut bins of equal count, and take off the information that chance would give. With
+            False, the bins are of equal width, as published.
         outcome: The outcome to score against, if the recipe has several.
         given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
@@ -1977,7 +2079,7 @@ def step_select_jmi(
         >>> from fsteps import recipe
         >>> wine = load_wine(as_frame=True).frame
         >>> recipe("target ~ .", wine).step_select_jmi(top_p=2).prep().step(1).selected
-        ['flavanoids', 'color_intensity']
+        ['flavanoids', 'alcohol']
     """
     return _selection.information.Jmi(
         columns=columns,
@@ -1991,6 +2093,7 @@ def step_select_jmi(
         max_fdr=max_fdr,
         drop=drop,
         bins=bins,
+        robust=robust,
     )
 
 
@@ -2049,6 +2152,7 @@ def step_select_laplacian(
 
 def step_select_lasso(
     *columns: Columns,
+    robust: bool = True,
     random_state: int = 0,
     outcome: str | int | None = None,
     given: Columns = (),
@@ -2060,14 +2164,17 @@ def step_select_lasso(
     skip: bool = False,
     id: str | None = None,
 ) -> SelectionStep:
-    """Score by the penalty at which a standardised column enters the lasso path; 0 if it never does.
+    """Score by the penalty at which a standardised column enters the lasso path.
 
-    Classes are fitted as 0/1 indicators. With no keep rule, five-fold cross-validation chooses
-    the largest penalty whose error is within a standard error of the least.
+    The model fits the outcome, as in glmnet: squared error, logistic, grouped multinomial or Cox.
+    Given columns are not penalised. With no keep rule, five-fold cross-validation chooses the
+    largest penalty whose error is within a standard error of the least. The path ends once the
+    selection is settled, unless `drop=False`, and a column that has not entered scores 0.
 
     Args:
         *columns: Names or selectors; by default, all predictors.
-        random_state: Seeds those folds.
+        robust: Clip wild values first, in the columns and in a numeric outcome.
+        random_state: Seeds the folds.
         outcome: The outcome to score against, if the recipe has several.
         given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
@@ -2086,7 +2193,7 @@ def step_select_lasso(
         >>> recipe("target ~ .", diabetes).step_select_lasso().prep().step(1).selected
         ['bmi', 's5', 'bp', 's3', 'sex', 's6']
     """
-    return _selection.models.Lasso(
+    return _selection.linear.Lasso(
         columns=columns,
         skip=skip,
         id=id,
@@ -2097,6 +2204,7 @@ def step_select_lasso(
         cutoff=cutoff,
         max_fdr=max_fdr,
         drop=drop,
+        robust=robust,
         random_state=random_state,
     )
 
@@ -2117,7 +2225,9 @@ def step_select_linear(
 ) -> SelectionStep:
     """Score by the absolute coefficient in a linear or logistic model of standardised columns.
 
-    With more than two classes, the score is the mean over their coefficients.
+    With more than two classes, the score is the mean over their coefficients. Given columns are
+    not penalised, and a candidate is standardised once they are taken out of it. For survival, the
+    outcome is the martingale residuals.
 
     Args:
         *columns: Names or selectors; by default, all predictors.
@@ -2143,7 +2253,7 @@ def step_select_linear(
         >>> rec.prep().step(1).selected
         ['bmi', 's5']
     """
-    return _selection.models.Linear(
+    return _selection.linear.Linear(
         columns=columns,
         skip=skip,
         id=id,
@@ -2162,7 +2272,8 @@ def step_select_linear(
 def step_select_mrmr(
     *columns: Columns,
     measure: Literal["mi", "gaussian", "fcq"] = "mi",
-    bins: int = 10,
+    bins: int | None = None,
+    robust: bool = True,
     outcome: str | int | None = None,
     given: Columns = (),
     top_p: int | None = None,
@@ -2175,15 +2286,19 @@ def step_select_mrmr(
 ) -> SelectionStep:
     """Pick, again and again, the column most relevant to the outcome and least like earlier picks.
 
-    The table adds `relevance`, and `redundancy`: the mean over earlier picks. A copy of a pick
-    comes last.
+    The table adds `relevance`, and `redundancy`: the mean over earlier picks. A copy or mirror
+    image of a pick comes last.
 
     Args:
         *columns: Names or selectors; by default, all predictors.
         measure: "mi" is mutual information of binned columns, and takes nominal and missing values.
             "gaussian" derives it from correlations. "fcq" divides the F statistic by the mean
-            absolute correlation.
-        bins: For "mi", how many equal-width bins a numeric column or outcome is cut into.
+            absolute correlation. Those two take a survival outcome.
+        bins: For "mi", how many bins a numeric column or outcome is cut into. By default 3, 5
+            from 100 rows and 7 from 1,000; or 10 without `robust`.
+        robust: For "mi", cut bins of equal count, take off the information that chance would give,
+            and pick columns within chance after the others. For the other measures, clip wild
+            values. False is the method as published, with bins of equal width.
         outcome: The outcome to score against, if the recipe has several.
         given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
@@ -2215,6 +2330,7 @@ def step_select_mrmr(
         drop=drop,
         measure=measure,
         bins=bins,
+        robust=robust,
     )
 
 
@@ -2530,7 +2646,8 @@ def step_select_swlda(
     """Pick, again and again, the column that most improves linear discriminant analysis.
 
     The score is the gain in the criterion, and the table adds `accuracy` and `wilks` after each
-    pick. The search ends early when the rows can support no more columns.
+    pick. Given columns are in from the start. The search ends early when the rows can support no
+    more columns.
 
     Args:
         *columns: Names or selectors; by default, all predictors.
@@ -2554,7 +2671,7 @@ def step_select_swlda(
         >>> recipe("target ~ .", wine).step_select_swlda(top_p=2).prep().step(1).selected
         ['flavanoids', 'alcohol']
     """
-    return _selection.models.StepwiseLda(
+    return _selection.linear.StepwiseLda(
         columns=columns,
         skip=skip,
         id=id,
@@ -2592,7 +2709,7 @@ def step_select_tree(
         tree_depth: The greatest depth, if any.
         min_n: The fewest rows in a node that may be split.
         cost_complexity: How hard to prune; a numeric outcome is standardised first.
-        random_state: Breaks ties between equally good splits.
+        random_state: Breaks ties between equally good splits, and seeds the ordering of levels.
         outcome: The outcome to score against, if the recipe has several.
         given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.
@@ -2611,7 +2728,7 @@ def step_select_tree(
         >>> recipe("target ~ .", wine).step_select_tree(top_p=1).prep().step(1).selected
         ['proline']
     """
-    return _selection.models.Tree(
+    return _selection.trees.Tree(
         columns=columns,
         skip=skip,
         id=id,
@@ -2942,6 +3059,8 @@ def step_upsample(
 ) -> Step:
     """Repeat rows of the smaller classes at random. The classes are the outcome's, unless you name a column.
 
+    For survival, they are the event's. Rows without a class, or of weight 0, are left alone.
+
     Args:
         *columns: Names or selectors, if any.
         ratio: The share of the largest class's size that each must reach.
@@ -2970,8 +3089,9 @@ def step_yeojohnson(
 ) -> Step:
     """Make columns of any sign more normal, with the power of highest likelihood.
 
-    As in R, a column is left as it is, with a missing power in the tidy table, if it has too few
-    distinct values, or its best power at one of the limits.
+    As in R, a column is left as it is if it has too few distinct values, or, with a warning, if its
+    best power is at one of the limits. Where the plain formula would round values together, the
+    result is shifted and stretched, to be 0 at the tidy table's `origin`.
 
     Args:
         *columns: Names or selectors.
@@ -2993,7 +3113,7 @@ def step_yeojohnson(
 
 
 def step_zv(*columns: Columns, skip: bool = False, id: str | None = None) -> Step:
-    """Remove columns with fewer than two distinct values, not counting missing ones.
+    """Remove columns with fewer than two distinct values, not counting missing ones or rounding errors.
 
     Args:
         *columns: Names or selectors.

@@ -67,8 +67,9 @@ class StepMethods:
     ) -> Self:
         """Make positive columns more normal, with the power of highest likelihood.
 
-        As in R, a column is left as it is, with a missing power in the tidy table, if it has a value
-        that is not positive, too few distinct values, or its best power at one of the limits.
+        As in R, a column is left as it is, with a warning, if it has a value that is not positive, too
+        few distinct values, or its best power at one of the limits. Where the plain formula would round
+        values together, the column is first divided by a typical value, the tidy table's `origin`.
 
         Args:
             *columns: Names or selectors.
@@ -97,6 +98,7 @@ class StepMethods:
         keep_original_cols: bool = False,
         deg_free: int | None = None,
         degree: int = 3,
+        knots: Sequence[float] | None = None,
         skip: bool = False,
         id: str | None = None,
     ) -> Self:
@@ -106,6 +108,7 @@ class StepMethods:
             *columns: Names or selectors.
             deg_free: How many columns; at least `degree`, which is the default.
             degree: The degree of the pieces.
+            knots: Instead of `deg_free`, where the pieces meet, inside the training range.
             keep_original_cols: Whether to keep the columns themselves.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -127,6 +130,7 @@ class StepMethods:
                 keep_original_cols=keep_original_cols,
                 deg_free=deg_free,
                 degree=degree,
+                knots=knots,
             )
         )
 
@@ -155,7 +159,10 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> Self:
-        """Of each pair of highly correlated columns, remove the one more correlated with all others.
+        """Remove columns that are highly correlated with one that stays.
+
+        Of two, the one that is much emptier goes, or else the one more correlated with all others. A
+        correlation counts only if chance would not give it, in the rows that the two share.
 
         Args:
             *columns: Names or selectors.
@@ -276,6 +283,8 @@ class StepMethods:
     ) -> Self:
         """Drop rows of the larger classes at random. The classes are the outcome's, unless you name a column.
 
+        For survival, they are the event's. Rows without a class, or of weight 0, are left alone.
+
         Args:
             *columns: Names or selectors, if any.
             ratio: How many times the size of the smallest class each may be.
@@ -337,17 +346,20 @@ class StepMethods:
     def step_filter(
         self,
         /,
-        function: Callable[..., Any],
+        function: str | Callable[..., Any],
         *,
-        inputs: Columns,
+        inputs: Columns | None = None,
         skip: bool = True,
         id: str | None = None,
     ) -> Self:
-        """Keep the rows for which your function is true.
+        """Keep the rows for which an expression, as in `step_mutate`, or your function is true.
+
+        A row for which it is missing is dropped.
 
         Args:
-            function: Takes a frame of just `inputs`, and returns True or False for each row.
-            inputs: The columns that it reads.
+            function: An expression; or a function that takes a frame of just `inputs`, and returns True
+                or False for each row.
+            inputs: The columns that a function reads.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
 
@@ -355,7 +367,7 @@ class StepMethods:
             >>> import pandas as pd
             >>> from fsteps import recipe
             >>> rec = recipe(data=pd.DataFrame({"age": [12, 30]}))
-            >>> rec.step_filter(lambda d: d.age >= 18, inputs="age").prep().bake().age.tolist()
+            >>> rec.step_filter("age >= 18").prep().bake().age.tolist()
             [30]
         """
         return self.add(_steps.rows.Filter(skip=skip, id=id, function=function, inputs=inputs))
@@ -393,19 +405,21 @@ class StepMethods:
         *columns: Columns,
         keep_original_cols: bool = False,
         frequency: Sequence[float] | float,
-        cycle_size: float,
+        cycle_size: float | Any,
         skip: bool = False,
         id: str | None = None,
     ) -> Self:
         """Replace a cyclic column by a sine and a cosine for each frequency, lowest first.
 
-        Dates count from 1970: in days if every training value is at midnight, and otherwise in seconds.
+        Dates count from 1970. Give their `cycle_size` as a duration. A plain number is days if all training
+        values are at midnight, or if it is under 86,400 and over two thirds of them share one time of day;
+        otherwise it is seconds.
 
         Args:
             *columns: Names or selectors.
             keep_original_cols: Whether to keep the columns themselves.
             frequency: Waves per cycle; one number or several.
-            cycle_size: The length of a cycle, in the column's units.
+            cycle_size: The length of a cycle, in the column's units; for dates, such as `pd.Timedelta(days=7)`.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
 
@@ -444,7 +458,7 @@ class StepMethods:
 
         Args:
             *columns: Names or selectors.
-            num_comp: How many components, at most.
+            num_comp: How many components, at most; 0 leaves the columns as they are.
             prefix: Starts their names.
             keep_original_cols: Whether to keep the columns themselves.
             random_state: Seeds the search.
@@ -471,6 +485,39 @@ class StepMethods:
             )
         )
 
+    def step_impute_bag(
+        self,
+        /,
+        *columns: Columns,
+        impute_with: Columns = all_predictors(),
+        trees: int = 25,
+        skip: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Fill missing values with the mean, or the vote, of trees grown on bootstrap samples.
+
+        The columns in `impute_with` may have gaps of their own. An unseen level counts as a gap.
+
+        Args:
+            *columns: Names or selectors.
+            impute_with: The columns to predict from.
+            trees: How many trees for each column.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"x": [10] * 9 + [None, None] + [50] * 9, "z": [1] * 10 + [2] * 10})
+            >>> recipe(data=data).step_impute_bag("x").prep().bake().x[9:11].round(6).tolist()
+            [10.0, 50.0]
+        """
+        return self.add(
+            _steps.impute_bag.ImputeBag(
+                columns=columns, skip=skip, id=id, impute_with=impute_with, trees=trees
+            )
+        )
+
     def step_impute_knn(
         self,
         /,
@@ -482,8 +529,9 @@ class StepMethods:
     ) -> Self:
         """Fill missing values with the mean, or commonest level, of the most similar training rows.
 
-        Rows are compared by Gower distance over the columns that both have. The prepped recipe keeps
-        the training values of these columns, and so does a file saved from it.
+        Rows are compared by Gower distance. In a column that a training row lacks, it is as far away as
+        the average row. Rows that tie for the last places share them. The prepped recipe keeps the
+        training values of these columns, and so does a file saved from it.
 
         Args:
             *columns: Names or selectors.
@@ -515,7 +563,8 @@ class StepMethods:
     ) -> Self:
         """Fill missing values from a linear regression on other columns.
 
-        A row in which one of those is missing too stays missing, with a warning.
+        A row in which one of those is missing too stays missing, with a warning. With under two complete
+        training rows for each slope, the slopes are shrunk as in ridge regression.
 
         Args:
             *columns: Names or selectors.
@@ -713,7 +762,11 @@ class StepMethods:
         return self.add(_steps.transform.Inverse(columns=columns, skip=skip, id=id, offset=offset))
 
     def step_lincomb(self, /, *columns: Columns, skip: bool = False, id: str | None = None) -> Self:
-        """Remove each column that is a linear combination of earlier ones, over the complete rows.
+        """Remove each column that is a linear combination of earlier ones.
+
+        A combination must hold in all rows that have its columns, and in more rows than it has terms. So
+        a table with more columns than rows stays so. There, and among columns with many gaps, it finds
+        copies, and looks for combinations of up to 10 of the 500 columns before each.
 
         Args:
             *columns: Names or selectors.
@@ -786,17 +839,22 @@ class StepMethods:
         self,
         /,
         *,
-        inputs: Columns,
+        inputs: Columns | None = None,
         skip: bool = False,
         id: str | None = None,
-        **functions: Callable[..., Any],
+        **functions: str | Callable[..., Any],
     ) -> Self:
-        """Compute columns with your own functions, each given a frame of just `inputs`, indexed from 0.
+        """Compute columns from expressions, such as `"kg / m**2"`, or with your own functions.
 
-        A column may be replaced only if it is among `inputs`. A recipe with this step cannot be saved.
+        An expression works row by row, and sees the columns that earlier ones made. It may use
+        arithmetic, comparisons, `and`, `or`, `not`, `in`, and functions such as `log`, `where` and
+        `is_missing`; backticks go around odd names. True and false are nominal, and `number` gives 1 and 0.
+
+        A function is given a frame of just `inputs`, indexed from 0, and may replace only one of those.
+        A recipe with a function here cannot be saved.
 
         Args:
-            **functions: A keyword for each column, with a function that returns a value per row.
+            **functions: A keyword for each column, with an expression, or a function that returns a value per row.
             inputs: The columns that the functions read.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -804,10 +862,11 @@ class StepMethods:
         Examples:
             >>> import pandas as pd
             >>> from fsteps import recipe
-            >>> data = pd.DataFrame({"kg": [80, 45], "m": [2.0, 1.5]})
-            >>> rec = recipe(data=data).step_mutate(bmi=lambda d: d.kg / d.m**2, inputs=["kg", "m"])
-            >>> rec.prep().bake().bmi.tolist()
-            [20.0, 20.0]
+            >>> data = pd.DataFrame({"kg": [80, 63], "m": [2.0, 1.5]})
+            >>> recipe(data=data).step_mutate(bmi="kg / m**2", high="bmi > 25").prep().bake()
+               kg    m   bmi   high
+            0  80  2.0  20.0  False
+            1  63  1.5  28.0   True
         """
         return self.add(_steps.mutate.Mutate(skip=skip, id=id, functions=functions, inputs=inputs))
 
@@ -855,6 +914,8 @@ class StepMethods:
     ) -> Self:
         """Give values that training did not see a level of their own, which comes last.
 
+        That includes a categorical's declared levels that no training row has.
+
         Args:
             *columns: Names or selectors.
             new_level: The level's name.
@@ -876,6 +937,7 @@ class StepMethods:
         *columns: Columns,
         keep_original_cols: bool = False,
         deg_free: int = 2,
+        knots: Sequence[float] | None = None,
         skip: bool = False,
         id: str | None = None,
     ) -> Self:
@@ -884,6 +946,7 @@ class StepMethods:
         Args:
             *columns: Names or selectors.
             deg_free: How many columns.
+            knots: Instead of `deg_free`, where the pieces meet, inside the training range.
             keep_original_cols: Whether to keep the columns themselves.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -902,6 +965,7 @@ class StepMethods:
                 id=id,
                 keep_original_cols=keep_original_cols,
                 deg_free=deg_free,
+                knots=knots,
             )
         )
 
@@ -949,7 +1013,7 @@ class StepMethods:
 
         Args:
             *columns: Names or selectors.
-            threshold: The share of rows, or from 1 up their number, that a level needs to stay.
+            threshold: The share of the rows' weight, or from 1 up their number, that a level needs to stay.
             other: The pooled level's name.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -980,7 +1044,7 @@ class StepMethods:
 
         Args:
             *columns: Names or selectors.
-            num_comp: How many components, at most.
+            num_comp: How many components, at most; 0 leaves the columns as they are.
             prefix: Starts their names.
             keep_original_cols: Whether to keep the columns themselves.
             threshold: Instead of `num_comp`, the share of the variance that they must explain.
@@ -1046,10 +1110,11 @@ class StepMethods:
 
         Args:
             *columns: Names or selectors.
-            num_comp: How many components, at most.
+            num_comp: How many components, at most; 0 leaves the columns as they are.
             prefix: Starts their names.
             keep_original_cols: Whether to keep the columns themselves.
-            outcome: Which outcome, if the recipe has several. Classes are taken as indicators.
+            outcome: Which outcome, if the recipe has several. Classes are taken as indicators, and
+                survival as martingale residuals.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
 
@@ -1078,6 +1143,7 @@ class StepMethods:
         *columns: Columns,
         keep_original_cols: bool = False,
         degree: int = 2,
+        raw: bool = False,
         skip: bool = False,
         id: str | None = None,
     ) -> Self:
@@ -1086,6 +1152,7 @@ class StepMethods:
         Args:
             *columns: Names or selectors.
             degree: The highest power.
+            raw: Take the plain powers instead: x, x² and so on.
             keep_original_cols: Whether to keep the columns themselves.
             skip: Whether to pass the step over when baking new data.
             id: The step's name in the recipe; by default, that of its kind.
@@ -1106,6 +1173,7 @@ class StepMethods:
                 id=id,
                 keep_original_cols=keep_original_cols,
                 degree=degree,
+                raw=raw,
             )
         )
 
@@ -1331,13 +1399,14 @@ class StepMethods:
     ) -> Self:
         """Score by the share of forests in which a column beats shuffled copies of all the columns.
 
-        The table adds `decision`: confirmed, tentative or rejected. With no keep rule, only the
-        rejected are removed.
+        The table adds `decision` (confirmed, tentative or rejected) and `importance`, the mean Z-score,
+        which breaks ties. With no keep rule, only the rejected are removed. All are rejected if the
+        best columns predict the outcome no better than the best do when it is shuffled.
 
         Args:
             *columns: Names or selectors; by default, all predictors.
             trees: How many trees in each forest.
-            max_runs: The most forests to grow.
+            max_runs: The most rounds, of one forest each.
             p_value: The level of the tests, before Bonferroni's correction.
             random_state: Seeds the shuffles and the forests.
             outcome: The outcome to score against, if the recipe has several.
@@ -1361,7 +1430,7 @@ class StepMethods:
             ['noise']
         """
         return self.add(
-            _selection.models.Boruta(
+            _selection.trees.Boruta(
                 columns=columns,
                 skip=skip,
                 id=id,
@@ -1395,7 +1464,8 @@ class StepMethods:
     ) -> Self:
         """Score by absolute correlation with a numeric outcome, once the columns are decorrelated.
 
-        The correlations are shrunk, so it works with many more columns than rows.
+        The correlations are shrunk, so it works with many more columns than rows. For survival, the
+        outcome is the martingale residuals.
 
         Args:
             *columns: Names or selectors; by default, all predictors.
@@ -1418,7 +1488,7 @@ class StepMethods:
             ['bmi', 's5']
         """
         return self.add(
-            _selection.models.CarScore(
+            _selection.linear.CarScore(
                 columns=columns,
                 skip=skip,
                 id=id,
@@ -1436,7 +1506,8 @@ class StepMethods:
         self,
         /,
         *columns: Columns,
-        bins: int = 10,
+        bins: int | None = None,
+        robust: bool = True,
         outcome: str | int | None = None,
         given: Columns = (),
         top_p: int | None = None,
@@ -1449,9 +1520,14 @@ class StepMethods:
     ) -> Self:
         """Pick the column that tells most about the outcome, given whichever earlier pick leaves it least.
 
+        On a large table, a column that could not win keeps an upper bound for its score, with a note.
+
         Args:
             *columns: Names or selectors; by default, all predictors.
-            bins: How many equal-width bins a numeric column or outcome is cut into.
+            bins: How many bins a numeric column or outcome is cut into. By default 3, 5 from 100
+                rows and 7 from 1,000; or 10 without `robust`.
+            robust: Cut bins of equal count, and take off the information that chance would give. With
+                False, the bins are of equal width, as published.
             outcome: The outcome to score against, if the recipe has several.
             given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
@@ -1468,7 +1544,7 @@ class StepMethods:
             >>> from fsteps import recipe
             >>> wine = load_wine(as_frame=True).frame
             >>> recipe("target ~ .", wine).step_select_cmim(top_p=2).prep().step(1).selected
-            ['flavanoids', 'color_intensity']
+            ['flavanoids', 'alcohol']
         """
         return self.add(
             _selection.information.Cmim(
@@ -1483,6 +1559,7 @@ class StepMethods:
                 max_fdr=max_fdr,
                 drop=drop,
                 bins=bins,
+                robust=robust,
             )
         )
 
@@ -1602,6 +1679,7 @@ class StepMethods:
         /,
         *columns: Columns,
         bins: int = 5,
+        robust: bool = True,
         outcome: str | int | None = None,
         given: Columns = (),
         top_p: int | None = None,
@@ -1614,11 +1692,13 @@ class StepMethods:
     ) -> Self:
         """Score by symmetrical uncertainty, and never keep a column that a better one makes redundant.
 
-        It needs no keep rule. The table adds `redundant`, which also marks columns that score 0.
+        With no keep rule, it keeps the others, if they are beyond chance or it is not `robust`.
+        The table adds `redundant`, which also marks columns that score 0.
 
         Args:
             *columns: Names or selectors; by default, all predictors.
             bins: How many bins of equal count a numeric outcome is cut into.
+            robust: Take off the information that chance would give. False is the method as published.
             outcome: The outcome to score against, if the recipe has several.
             given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
@@ -1650,6 +1730,7 @@ class StepMethods:
                 max_fdr=max_fdr,
                 drop=drop,
                 bins=bins,
+                robust=robust,
             )
         )
 
@@ -1725,7 +1806,7 @@ class StepMethods:
     ) -> Self:
         """Score by importance in a random forest. The table adds `impurity` and `frequency`.
 
-        Nominal columns are split as the positions of their sorted levels.
+        Each tree orders a nominal column's levels by the outcome in its own sample.
 
         Args:
             *columns: Names or selectors; by default, all predictors.
@@ -1756,7 +1837,7 @@ class StepMethods:
             ['bmi', 's5']
         """
         return self.add(
-            _selection.models.Forests(
+            _selection.trees.Forests(
                 columns=columns,
                 skip=skip,
                 id=id,
@@ -1977,6 +2058,7 @@ class StepMethods:
         *columns: Columns,
         type: Literal["infogain", "gainratio", "symuncert"] = "infogain",
         bins: int = 5,
+        robust: bool = True,
         outcome: str | int | None = None,
         given: Columns = (),
         top_p: int | None = None,
@@ -1994,6 +2076,7 @@ class StepMethods:
             type: The information itself, or divided by the column's entropy, or by the mean of the
                 column's and the outcome's.
             bins: How many bins of equal count a numeric outcome is cut into.
+            robust: Take off the information that chance would give. False is the method as published.
             outcome: The outcome to score against, if the recipe has several.
             given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
@@ -2026,6 +2109,7 @@ class StepMethods:
                 drop=drop,
                 type=type,
                 bins=bins,
+                robust=robust,
             )
         )
 
@@ -2033,7 +2117,8 @@ class StepMethods:
         self,
         /,
         *columns: Columns,
-        bins: int = 10,
+        bins: int | None = None,
+        robust: bool = True,
         outcome: str | int | None = None,
         given: Columns = (),
         top_p: int | None = None,
@@ -2048,7 +2133,10 @@ class StepMethods:
 
         Args:
             *columns: Names or selectors; by default, all predictors.
-            bins: How many equal-width bins a numeric column or outcome is cut into.
+            bins: How many bins a numeric column or outcome is cut into. By default 3, 5 from 100
+                rows and 7 from 1,000; or 10 without `robust`.
+            robust: Cut bins of equal count, and take off the information that chance would give. With
+                False, the bins are of equal width, as published.
             outcome: The outcome to score against, if the recipe has several.
             given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
@@ -2065,7 +2153,7 @@ class StepMethods:
             >>> from fsteps import recipe
             >>> wine = load_wine(as_frame=True).frame
             >>> recipe("target ~ .", wine).step_select_jmi(top_p=2).prep().step(1).selected
-            ['flavanoids', 'color_intensity']
+            ['flavanoids', 'alcohol']
         """
         return self.add(
             _selection.information.Jmi(
@@ -2080,6 +2168,7 @@ class StepMethods:
                 max_fdr=max_fdr,
                 drop=drop,
                 bins=bins,
+                robust=robust,
             )
         )
 
@@ -2143,6 +2232,7 @@ class StepMethods:
         self,
         /,
         *columns: Columns,
+        robust: bool = True,
         random_state: int = 0,
         outcome: str | int | None = None,
         given: Columns = (),
@@ -2154,14 +2244,17 @@ class StepMethods:
         skip: bool = False,
         id: str | None = None,
     ) -> Self:
-        """Score by the penalty at which a standardised column enters the lasso path; 0 if it never does.
+        """Score by the penalty at which a standardised column enters the lasso path.
 
-        Classes are fitted as 0/1 indicators. With no keep rule, five-fold cross-validation chooses
-        the largest penalty whose error is within a standard error of the least.
+        The model fits the outcome, as in glmnet: squared error, logistic, grouped multinomial or Cox.
+        Given columns are not penalised. With no keep rule, five-fold cross-validation chooses the
+        largest penalty whose error is within a standard error of the least. The path ends once the
+        selection is settled, unless `drop=False`, and a column that has not entered scores 0.
 
         Args:
             *columns: Names or selectors; by default, all predictors.
-            random_state: Seeds those folds.
+            robust: Clip wild values first, in the columns and in a numeric outcome.
+            random_state: Seeds the folds.
             outcome: The outcome to score against, if the recipe has several.
             given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
@@ -2181,7 +2274,7 @@ class StepMethods:
             ['bmi', 's5', 'bp', 's3', 'sex', 's6']
         """
         return self.add(
-            _selection.models.Lasso(
+            _selection.linear.Lasso(
                 columns=columns,
                 skip=skip,
                 id=id,
@@ -2192,6 +2285,7 @@ class StepMethods:
                 cutoff=cutoff,
                 max_fdr=max_fdr,
                 drop=drop,
+                robust=robust,
                 random_state=random_state,
             )
         )
@@ -2214,7 +2308,9 @@ class StepMethods:
     ) -> Self:
         """Score by the absolute coefficient in a linear or logistic model of standardised columns.
 
-        With more than two classes, the score is the mean over their coefficients.
+        With more than two classes, the score is the mean over their coefficients. Given columns are
+        not penalised, and a candidate is standardised once they are taken out of it. For survival, the
+        outcome is the martingale residuals.
 
         Args:
             *columns: Names or selectors; by default, all predictors.
@@ -2241,7 +2337,7 @@ class StepMethods:
             ['bmi', 's5']
         """
         return self.add(
-            _selection.models.Linear(
+            _selection.linear.Linear(
                 columns=columns,
                 skip=skip,
                 id=id,
@@ -2262,7 +2358,8 @@ class StepMethods:
         /,
         *columns: Columns,
         measure: Literal["mi", "gaussian", "fcq"] = "mi",
-        bins: int = 10,
+        bins: int | None = None,
+        robust: bool = True,
         outcome: str | int | None = None,
         given: Columns = (),
         top_p: int | None = None,
@@ -2275,15 +2372,19 @@ class StepMethods:
     ) -> Self:
         """Pick, again and again, the column most relevant to the outcome and least like earlier picks.
 
-        The table adds `relevance`, and `redundancy`: the mean over earlier picks. A copy of a pick
-        comes last.
+        The table adds `relevance`, and `redundancy`: the mean over earlier picks. A copy or mirror
+        image of a pick comes last.
 
         Args:
             *columns: Names or selectors; by default, all predictors.
             measure: "mi" is mutual information of binned columns, and takes nominal and missing values.
                 "gaussian" derives it from correlations. "fcq" divides the F statistic by the mean
-                absolute correlation.
-            bins: For "mi", how many equal-width bins a numeric column or outcome is cut into.
+                absolute correlation. Those two take a survival outcome.
+            bins: For "mi", how many bins a numeric column or outcome is cut into. By default 3, 5
+                from 100 rows and 7 from 1,000; or 10 without `robust`.
+            robust: For "mi", cut bins of equal count, take off the information that chance would give,
+                and pick columns within chance after the others. For the other measures, clip wild
+                values. False is the method as published, with bins of equal width.
             outcome: The outcome to score against, if the recipe has several.
             given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
@@ -2316,6 +2417,7 @@ class StepMethods:
                 drop=drop,
                 measure=measure,
                 bins=bins,
+                robust=robust,
             )
         )
 
@@ -2648,7 +2750,8 @@ class StepMethods:
         """Pick, again and again, the column that most improves linear discriminant analysis.
 
         The score is the gain in the criterion, and the table adds `accuracy` and `wilks` after each
-        pick. The search ends early when the rows can support no more columns.
+        pick. Given columns are in from the start. The search ends early when the rows can support no
+        more columns.
 
         Args:
             *columns: Names or selectors; by default, all predictors.
@@ -2673,7 +2776,7 @@ class StepMethods:
             ['flavanoids', 'alcohol']
         """
         return self.add(
-            _selection.models.StepwiseLda(
+            _selection.linear.StepwiseLda(
                 columns=columns,
                 skip=skip,
                 id=id,
@@ -2713,7 +2816,7 @@ class StepMethods:
             tree_depth: The greatest depth, if any.
             min_n: The fewest rows in a node that may be split.
             cost_complexity: How hard to prune; a numeric outcome is standardised first.
-            random_state: Breaks ties between equally good splits.
+            random_state: Breaks ties between equally good splits, and seeds the ordering of levels.
             outcome: The outcome to score against, if the recipe has several.
             given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
@@ -2733,7 +2836,7 @@ class StepMethods:
             ['proline']
         """
         return self.add(
-            _selection.models.Tree(
+            _selection.trees.Tree(
                 columns=columns,
                 skip=skip,
                 id=id,
@@ -3088,6 +3191,8 @@ class StepMethods:
     ) -> Self:
         """Repeat rows of the smaller classes at random. The classes are the outcome's, unless you name a column.
 
+        For survival, they are the event's. Rows without a class, or of weight 0, are left alone.
+
         Args:
             *columns: Names or selectors, if any.
             ratio: The share of the largest class's size that each must reach.
@@ -3119,8 +3224,9 @@ class StepMethods:
     ) -> Self:
         """Make columns of any sign more normal, with the power of highest likelihood.
 
-        As in R, a column is left as it is, with a missing power in the tidy table, if it has too few
-        distinct values, or its best power at one of the limits.
+        As in R, a column is left as it is if it has too few distinct values, or, with a warning, if its
+        best power is at one of the limits. Where the plain formula would round values together, the
+        result is shifted and stretched, to be 0 at the tidy table's `origin`.
 
         Args:
             *columns: Names or selectors.
@@ -3143,7 +3249,7 @@ class StepMethods:
         )
 
     def step_zv(self, /, *columns: Columns, skip: bool = False, id: str | None = None) -> Self:
-        """Remove columns with fewer than two distinct values, not counting missing ones.
+        """Remove columns with fewer than two distinct values, not counting missing ones or rounding errors.
 
         Args:
             *columns: Names or selectors.

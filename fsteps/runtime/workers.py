@@ -218,16 +218,4 @@ def _thread_settings() -> Iterator[None]:
         yield
 
 
-@contextmanager
-def _without_fitting_warnings() -> Iterator[None]:
-    from sklearn.exceptions import ConvergenceWarning
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        warnings.filterwarnings("ignore", "The number of unique classes|y residual is constant")
-        yield
-
-
 one_blas_thread = SharedContext(_thread_settings)
-quiet_fitting = SharedContext(_without_fitting_warnings)
-"""For scikit-learn models that fsteps chose itself, whose advice a user could not follow."""

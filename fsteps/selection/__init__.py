@@ -3,21 +3,16 @@
 from fsteps.selection import (
     hsic,
     information,
-    models,
+    linear,
     neighbours,
     spikeslab,
+    trees,
     ubayfs,
     univariate,
     wrappers,
 )
 
 __all__ = [
-    "hsic",
-    "information",
-    "models",
-    "neighbours",
-    "spikeslab",
-    "ubayfs",
-    "univariate",
+    "hsic", "information", "linear", "neighbours", "spikeslab", "trees", "ubayfs", "univariate",
     "wrappers",
-]
+]  # fmt: skip

@@ -5,7 +5,7 @@ from typing import Literal
 
 from fsteps.core.arguments import Several
 from fsteps.runtime.arrays import Floats
-from fsteps.scoring import mrmr
+from fsteps.scoring.counting import mrmr
 from fsteps.scoring.dataset import Scores
 from fsteps.scoring.greedy import Search
 from fsteps.selection.base import SelectionStep
@@ -80,7 +80,7 @@ class Jmi(GreedyStep, name="select_jmi", title="JMI", case_weights="used"):
         return replace(self.takes, resists_outliers=self.robust)
 
     def search(self, data: Candidates) -> Search:
-        from fsteps.scoring.information import jmi
+        from fsteps.scoring.counting.information import jmi
 
         return jmi(data, self.bins, self.robust)
 
@@ -109,7 +109,7 @@ class Cmim(GreedyStep, name="select_cmim", title="CMIM", case_weights="used"):
         return replace(self.takes, resists_outliers=self.robust)
 
     def search(self, data: Candidates) -> Search:
-        from fsteps.scoring.information import cmim
+        from fsteps.scoring.counting.information import cmim
 
         return cmim(data, self.bins, self.robust)
 
@@ -136,7 +136,7 @@ class InformationGain(
     robust: bool = True
 
     def score(self, data: Candidates) -> Floats:
-        from fsteps.scoring.gain import Gains, information_gain
+        from fsteps.scoring.counting.gain import Gains, information_gain
 
         return information_gain(Gains(data, self.bins, self.robust), self.type)
 
@@ -161,6 +161,6 @@ class Fcbf(SelectionStep, name="select_fcbf", title="FCBF", case_weights="used")
     robust: bool = True
 
     def score(self, data: Candidates) -> Scores:
-        from fsteps.scoring.gain import fcbf
+        from fsteps.scoring.counting.gain import fcbf
 
         return fcbf(data, self.bins, self.robust)

@@ -7,9 +7,9 @@ import numpy as np
 
 from fsteps.core.arguments import NonNegative, Seed, Share
 from fsteps.runtime.arrays import Floats
-from fsteps.scoring import linear
 from fsteps.scoring.dataset import Scores
 from fsteps.scoring.greedy import Search
+from fsteps.scoring.linear import coefficients as linear
 from fsteps.selection.base import SelectionStep
 from fsteps.selection.candidates import Candidates
 from fsteps.selection.capabilities import TUKEY, Capabilities
@@ -65,7 +65,7 @@ class Lasso(_StartsWithGiven, name="select_lasso", title="Lasso", case_weights="
         return super().scoring_key(), self.rule if self.drop else None
 
     def score(self, data: Candidates) -> Scores:
-        from fsteps.scoring.lasso import lasso
+        from fsteps.scoring.linear.lasso import lasso
 
         size = self.rule.size(data.n_columns) if self.drop else data.n_columns
         return lasso(data, size, self.cutoff, None if self.rule else self.random_state)
@@ -141,6 +141,6 @@ class StepwiseLda(
     criterion: Literal["accuracy", "wilks"] = "accuracy"
 
     def search(self, data: Candidates) -> Search:
-        from fsteps.scoring.lda import stepwise_lda
+        from fsteps.scoring.linear.lda import stepwise_lda
 
         return stepwise_lda(data, by_accuracy=self.criterion == "accuracy")

@@ -46,7 +46,7 @@ class Relief(_ByNeighbours, name="select_relief", title="Relief"):
     random_state: Seed = 0
 
     def score(self, data: Candidates) -> Floats:
-        from fsteps.scoring.relief import relief
+        from fsteps.scoring.neighbours.relief import relief
 
         size = _AUTO_SAMPLE if self.sample_size == "auto" else self.sample_size
         sample = data.sampling.dealt(np.random.default_rng(self.random_state))[:size]
@@ -69,7 +69,7 @@ class MultiSurf(_ByNeighbours, name="select_multisurf", title="MultiSURF"):
     """
 
     def score(self, data: Candidates) -> Floats:
-        from fsteps.scoring.relief import multisurf
+        from fsteps.scoring.neighbours.relief import multisurf
 
         return multisurf(data, self.robust)
 
@@ -95,6 +95,6 @@ class Laplacian(
     neighbors: Count = 5
 
     def score(self, data: Candidates) -> Floats:
-        from fsteps.scoring.relief import laplacian
+        from fsteps.scoring.neighbours.relief import laplacian
 
         return laplacian(data, self.neighbors)

@@ -66,7 +66,7 @@ class SpikeSlab(
         return replace(ranking, selected=ranking.selected & (ranking.scores >= 0.5))
 
     def score(self, data: Candidates) -> Scores:
-        from fsteps.scoring.spikeslab import spike_and_slab
+        from fsteps.scoring.spikeslab.posterior import spike_and_slab
 
         found = spike_and_slab(data, self.curves, self.random_state)
         if not found.is_settled:

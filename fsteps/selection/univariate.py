@@ -58,7 +58,7 @@ class Anova(OneAtATime, name="select_aov", title="ANOVA"):
         return replace(_TEST, nominal=task == "regression")
 
     def score(self, data: Candidates) -> Scores:
-        from fsteps.scoring.univariate import anova
+        from fsteps.scoring.univariate.means import anova
 
         return anova(data)
 
@@ -83,7 +83,7 @@ class Correlation(OneAtATime, name="select_corr", title="Correlation"):
         return replace(self.takes, resists_outliers=self.method == "spearman")
 
     def score(self, data: Candidates) -> Scores:
-        from fsteps.scoring.univariate import correlation
+        from fsteps.scoring.univariate.means import correlation
 
         return correlation(data, self.method)
 
@@ -106,14 +106,14 @@ class Roc(OneAtATime, name="select_roc", title="ROC curve"):
     per_class: bool = False
 
     def score(self, data: Candidates) -> Scores:
-        from fsteps.scoring.roc import auc
+        from fsteps.scoring.univariate.roc import auc
 
         return auc(data)
 
     def rank_columns(self, data: Candidates, memory: Memory) -> Ranking:
         if not self.per_class:
             return super().rank_columns(data, memory)
-        from fsteps.scoring.roc import auc_by_class
+        from fsteps.scoring.univariate.roc import auc_by_class
 
         assert isinstance(data.outcome, Classes)
         key = self.scoring_key()
@@ -150,7 +150,7 @@ class Fisher(OneAtATime, name="select_fisher", title="Fisher score"):
     takes = replace(_AGAINST_CLASSES, fdr=False)
 
     def score(self, data: Candidates) -> Floats:
-        from fsteps.scoring.univariate import fisher
+        from fsteps.scoring.univariate.means import fisher
 
         return fisher(data)
 
@@ -180,7 +180,7 @@ class CrossTable(OneAtATime, name="select_xtab", title="Association test"):
     random_state: Seed = 0
 
     def score(self, data: Candidates) -> Scores:
-        from fsteps.scoring.crosstab import association
+        from fsteps.scoring.univariate.crosstab import association
 
         return association(data, self.exact, self.fdr, self.random_state)
 
@@ -201,6 +201,6 @@ class Cox(OneAtATime, name="select_cox", title="Cox score test"):
     takes = replace(_TEST, tasks=("survival",), nominal=True)
 
     def score(self, data: Candidates) -> Scores:
-        from fsteps.scoring.univariate import cox
+        from fsteps.scoring.univariate.means import cox
 
         return cox(data)

@@ -77,7 +77,8 @@ class _ModelImputer(Step, case_weights="used"):
                     )
                 if not used.any():
                     raise FstepsError("impute_with names no other column to predict it from.")
-                models[name] = self.fit(target, x, used, shared, table.sampling)
+                own = shared | {"n_classes": len(levels.get(name, ()))}
+                models[name] = self.fit(target, x, used, own, table.sampling)
         return FittedImputer(
             step=self, columns=columns, helpers=helpers, levels=levels, shared=shared, models=models
         )

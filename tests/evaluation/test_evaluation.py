@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from fsteps import FstepsError, recipe
-from fsteps.scoring import mrmr
+from fsteps.scoring.counting import mrmr
 from tests.support import noise, planted
 
 

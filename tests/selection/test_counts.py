@@ -13,8 +13,8 @@ from sklearn.metrics.cluster import contingency_matrix, expected_mutual_informat
 from fsteps import FstepsError, recipe
 from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.workers import ONE_THREAD
-from fsteps.scoring.codes import Codes, equal_count
-from fsteps.scoring.counts import Counts
+from fsteps.scoring.counting.codes import Codes, equal_count
+from fsteps.scoring.counting.counts import Counts
 from tests.support import noise, planted, scores, select
 
 COUNTING = ["mrmr", "jmi", "cmim", "infgain", "fcbf"]
@@ -197,7 +197,7 @@ def test_lazy_cmim_picks_as_the_eager_one(monkeypatch, robust):
     data = planted(300, 1500, 3)
     data.iloc[:, 2:-1] += np.outer(data["x0000"], np.linspace(0, 1, 1498))
     lazy = select("cmim", data, top_p=3, robust=robust)
-    monkeypatch.setattr("fsteps.scoring.information._EAGER_CYCLES", np.inf)
+    monkeypatch.setattr("fsteps.scoring.counting.information._EAGER_CYCLES", np.inf)
     eager = select("cmim", data, top_p=3, robust=robust)
     assert lazy.selected == eager.selected
     excess = by_name(lazy) - by_name(eager)

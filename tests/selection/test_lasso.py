@@ -11,7 +11,7 @@ from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.util import Surv
 
 from fsteps import FstepsWarning, recipe
-from fsteps.scoring import lasso_path
+from fsteps.scoring.linear import path as lasso_path
 from tests.support import noise, planted, scores, select, table
 
 

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 
 from fsteps import FstepsWarning, recipe
-from fsteps.scoring import linear
+from fsteps.scoring.linear import coefficients as linear
 from tests.support import noise, planted, scores, select
 
 

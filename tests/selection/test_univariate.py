@@ -8,7 +8,7 @@ from scipy import integrate, stats
 from sklearn.metrics import roc_auc_score
 
 from fsteps import FstepsError, recipe
-from fsteps.scoring.significance import log_chi_squared_tail, log_f_tail
+from fsteps.scoring.univariate.significance import log_chi_squared_tail, log_f_tail
 from tests.support import noise, planted, scores, select
 
 

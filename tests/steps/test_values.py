@@ -142,7 +142,7 @@ def test_dates_are_read_in_the_training_zone():
     with pytest.raises(FstepsError, match="no time zone in training"):
         through("date", training.tz_localize(None), new)
     with pytest.raises(FstepsError, match="pd.to_datetime"):
-        through("date", training, ["2020-01-01"])
+        through("date", training, ["01/02/2020"])
 
 
 def test_harmonics_of_dates_count_days():

@@ -43,7 +43,7 @@ def _search(
 
 
 def by_information(data: Dataset, bins: int | None, robust: bool) -> Search:
-    from fsteps.scoring.information import Binned
+    from fsteps.scoring.counting.information import Binned
 
     binned = Binned(data, bins, robust)
     counts = binned.counts

@@ -12,8 +12,8 @@ import numpy as np
 from fsteps.numerics.moments import centre, nonzero
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.lasso_kernels import Quadratic, descend, find_entries
-from fsteps.scoring.losses import Fit, Loss, Multinomial, free_columns, row_shares
+from fsteps.scoring.linear.kernels import Quadratic, descend, find_entries
+from fsteps.scoring.linear.losses import Fit, Loss, Multinomial, free_columns, row_shares
 
 _KEPT_CELLS = 2**26
 _SPARE_COLUMNS = 24

@@ -10,7 +10,7 @@ import numpy as np
 
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 from fsteps.runtime.jit import kernel
-from fsteps.scoring.additive import Terms
+from fsteps.scoring.spikeslab.additive import Terms
 
 N_CHAINS = 4
 OUT, STRAIGHT, CURVED = 0, 1, 2

@@ -9,9 +9,10 @@ import numpy as np
 from fsteps.numerics.outcomes import Classes, Survival
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import warn
+from fsteps.runtime.workers import one_blas_thread
 from fsteps.scoring.dataset import Dataset, Scores
-from fsteps.scoring.lasso_path import Design, Path, measure_pulls, step
-from fsteps.scoring.losses import in_standard_units, loss_for
+from fsteps.scoring.linear.losses import in_standard_units, loss_for
+from fsteps.scoring.linear.path import Design, Path, measure_pulls, step
 
 # The penalties that are fitted, as shares of the one at which the first column enters.
 _GRID = np.geomspace(1, 1e-4, 89)
@@ -25,6 +26,7 @@ _PATIENCE = 15
 _SEPARATED, _FOLD_SEPARATED = 1e-3, 1e-2
 
 
+@one_blas_thread()
 def lasso(data: Dataset, size: int, cutoff: float | None, seed: int | None) -> Scores:
     """Follow the path until `size` columns have entered, and the penalty is below any `cutoff`.
 

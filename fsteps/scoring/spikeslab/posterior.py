@@ -13,10 +13,10 @@ from fsteps.numerics.sampling import Sampling
 from fsteps.numerics.ties import is_heavily_tied
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.workers import one_blas_thread
-from fsteps.scoring.additive import Rows, Terms, likeness, responses, terms_of
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.gibbs import N_CHAINS, Chains, log_priors
 from fsteps.scoring.given import Given
+from fsteps.scoring.spikeslab.additive import Rows, Terms, likeness, responses, terms_of
+from fsteps.scoring.spikeslab.gibbs import N_CHAINS, Chains, log_priors
 
 NEAR_COPY = 0.95
 _FIRST_POOL, _MOST_TERMS, _MOST_GROWTHS = 200, 6000, 8

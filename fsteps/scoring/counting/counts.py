@@ -10,10 +10,10 @@ import numpy as np
 
 from fsteps.numerics.moments import nonzero
 from fsteps.numerics.sampling import Sampling
-from fsteps.runtime.arrays import Array, Floats, Ints, Weights, column_spans, spans
+from fsteps.runtime.arrays import Array, Floats, Ints, Weights, spans
 from fsteps.runtime.workers import Workers
-from fsteps.scoring import count_kernels as kernels
-from fsteps.scoring.codes import Codes
+from fsteps.scoring.counting import kernels
+from fsteps.scoring.counting.codes import Codes
 
 _MOST_PACKED_LEVELS = 32
 _BAND_BITS = 4096
@@ -23,19 +23,6 @@ _MEAN, _VARIANCE = 1.0, 2.0
 
 def n_log_n(counts: Array) -> Floats:
     return np.asarray(counts * np.log(np.maximum(counts, 1)))
-
-
-def class_tables(coded: Codes, y: Ints) -> tuple[Ints, Ints]:
-    """Each column's table of levels by classes over its observed rows, stacked, and their starts."""
-    n_classes = y.max() + 1
-    tables = []
-    for span in column_spans(len(y), len(coded.codes)):
-        ends = np.cumsum(coded.n_levels[span])
-        cells = (coded.codes[span] + (ends - coded.n_levels[span])[:, None]) * n_classes + y
-        table = np.bincount(cells.ravel(), minlength=ends[-1] * n_classes).reshape(-1, n_classes)
-        table[ends[coded.incomplete[span]] - 1] = 0
-        tables.append(table)
-    return np.concatenate(tables), np.cumsum(coded.n_levels) - coded.n_levels
 
 
 def crossed(first: Ints | None, second: Ints) -> Ints:

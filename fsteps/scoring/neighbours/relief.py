@@ -5,8 +5,8 @@ import numpy as np
 from fsteps.numerics.moments import mean_and_sd
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.neighbour_kernels import nearer_than_usual
-from fsteps.scoring.neighbours import DirectDistances, Nearest, Space
+from fsteps.scoring.neighbours.kernels import nearer_than_usual
+from fsteps.scoring.neighbours.search import DirectDistances, Nearest, Space
 
 
 def relief(data: Dataset, sample: Ints, neighbors: int, squared: bool, robust: bool) -> Floats:

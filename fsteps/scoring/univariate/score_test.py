@@ -3,10 +3,10 @@
 import numpy as np
 
 from fsteps.runtime.arrays import Bools, Floats, Ints, check_size, column_spans
-from fsteps.scoring.null_models import Linear, NullModel, cross_table, solve_scores
-from fsteps.scoring.related_rows import RelatedRows
-from fsteps.scoring.saddlepoint import WORTH_CHECKING, corrected, rests_on_few_rows
-from fsteps.scoring.significance import f_test, log_chi_squared_tail, ratio
+from fsteps.scoring.univariate.null_models import Linear, NullModel, cross_table, solve_scores
+from fsteps.scoring.univariate.related_rows import RelatedRows
+from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, corrected, rests_on_few_rows
+from fsteps.scoring.univariate.significance import f_test, log_chi_squared_tail, ratio
 
 _PROMISING = np.log(0.05)
 

@@ -9,10 +9,10 @@ from fsteps.numerics.order import ranks
 from fsteps.numerics.outcomes import Numbers
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights
 from fsteps.scoring.dataset import Dataset, Scores
-from fsteps.scoring.null_models import Linear, NullModel, cross_table, null_model
-from fsteps.scoring.saddlepoint import WORTH_CHECKING, corrected
-from fsteps.scoring.score_test import ScoreTest
-from fsteps.scoring.significance import Tests, f_test, ratio
+from fsteps.scoring.univariate.null_models import Linear, NullModel, cross_table, null_model
+from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, corrected
+from fsteps.scoring.univariate.score_test import ScoreTest
+from fsteps.scoring.univariate.significance import Tests, f_test, ratio
 
 # The unexplained share of a sum of squares is at least this, so that ratios stay finite.
 _LEAST_LEFT = 1e-15

@@ -9,7 +9,7 @@ from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import warn
 from fsteps.runtime.workers import interruptibly
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.losses import free_columns, in_standard_units, loss_for, row_shares
+from fsteps.scoring.linear.losses import free_columns, in_standard_units, loss_for, row_shares
 
 _MOST_ITERATIONS = 20_000
 

@@ -6,8 +6,14 @@ import numpy as np
 
 from fsteps.numerics.moments import nonzero
 from fsteps.runtime.arrays import Bools, Floats
-from fsteps.scoring.null_models import NEGLIGIBLE, NullModel, by_outcome, products, solve_scores
-from fsteps.scoring.significance import f_test
+from fsteps.scoring.univariate.null_models import (
+    NEGLIGIBLE,
+    NullModel,
+    by_outcome,
+    products,
+    solve_scores,
+)
+from fsteps.scoring.univariate.significance import f_test
 
 
 class RelatedRows:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fsteps.runtime.arrays import Bools, Floats, Ints
-from fsteps.scoring.codes import Codes, encode, equal_count, equal_width
-from fsteps.scoring.counts import Counts, Variable
+from fsteps.scoring.counting.codes import Codes, encode, equal_count, equal_width
+from fsteps.scoring.counting.counts import Counts, Variable
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.greedy import Round, Search
 

@@ -7,11 +7,11 @@ import numpy as np
 from fsteps.numerics.order import ranks
 from fsteps.runtime.arrays import Floats, Ints, Weights
 from fsteps.scoring.dataset import Dataset, Scores
-from fsteps.scoring.null_models import Logistic, NullModel
-from fsteps.scoring.rank_kernel import pairwise_advantage, rank_sums
-from fsteps.scoring.saddlepoint import WORTH_CHECKING
-from fsteps.scoring.score_test import ScoreTest
-from fsteps.scoring.significance import Tests, log_chi_squared_tail, ratio
+from fsteps.scoring.univariate.kernels import pairwise_advantage, rank_sums
+from fsteps.scoring.univariate.null_models import Logistic, NullModel
+from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING
+from fsteps.scoring.univariate.score_test import ScoreTest
+from fsteps.scoring.univariate.significance import Tests, log_chi_squared_tail, ratio
 
 
 class _Contrasts(NamedTuple):

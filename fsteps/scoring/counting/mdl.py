@@ -4,8 +4,8 @@ import numpy as np
 
 from fsteps.runtime.arrays import Floats, Ints, Weights
 from fsteps.runtime.jit import kernel
-from fsteps.scoring.codes import Codes, encode
-from fsteps.scoring.counts import n_log_n
+from fsteps.scoring.counting.codes import Codes, encode
+from fsteps.scoring.counting.counts import n_log_n
 from fsteps.scoring.dataset import Dataset
 
 _ROUNDING = 1e-12

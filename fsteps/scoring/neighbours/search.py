@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints, check_size, spans
-from fsteps.scoring import neighbour_kernels as kernels
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.gaps import find_gaps
+from fsteps.scoring.neighbours import kernels
+from fsteps.scoring.neighbours.gaps import find_gaps
 
 _SINGLE_ROUNDING = 2.0**-24
 # Matrix products are summed this many columns at a time, which bounds their rounding error.

@@ -9,7 +9,7 @@ from scipy import special
 
 from fsteps.numerics.moments import nonzero, standardized
 from fsteps.runtime.arrays import Bools, Floats
-from fsteps.scoring.significance import log_chi_squared_tail
+from fsteps.scoring.univariate.significance import log_chi_squared_tail
 
 WORTH_CHECKING = np.log(0.01)
 _BEYOND_DOUBT, _TOLERATED = np.log(1e-8), np.log(2)

@@ -6,10 +6,10 @@ from scipy import special
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.runtime.errors import FstepsError
 from fsteps.scoring.dataset import Dataset, Scores
-from fsteps.scoring.null_models import Logistic
-from fsteps.scoring.saddlepoint import WORTH_CHECKING, corrected
-from fsteps.scoring.score_test import ScoreTest
-from fsteps.scoring.significance import Tests, log_chi_squared_tail, ratio
+from fsteps.scoring.univariate.null_models import Logistic
+from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, corrected
+from fsteps.scoring.univariate.score_test import ScoreTest
+from fsteps.scoring.univariate.significance import Tests, log_chi_squared_tail, ratio
 
 _SAMPLES, _SMALL_CELL = 9999, 20
 _BEYOND_SAMPLING = np.log(1e-12)

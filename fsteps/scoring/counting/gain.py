@@ -5,17 +5,17 @@ import numpy as np
 from fsteps.numerics.moments import nonzero
 from fsteps.numerics.order import quantiles
 from fsteps.runtime.arrays import Array, Floats, Ints
-from fsteps.scoring.codes import Codes
-from fsteps.scoring.counts import Counts, unit_weights
-from fsteps.scoring.dataset import Dataset, Scores
-from fsteps.scoring.information import (
+from fsteps.scoring.counting.codes import Codes
+from fsteps.scoring.counting.counts import Counts, unit_weights
+from fsteps.scoring.counting.information import (
     CHANCE,
     counts_of,
     default_bins,
     equal_count_codes,
     equal_count_outcome,
 )
-from fsteps.scoring.mdl import mdl_codes
+from fsteps.scoring.counting.mdl import mdl_codes
+from fsteps.scoring.dataset import Dataset, Scores
 
 
 def _classes(data: Dataset, bins: int, robust: bool) -> Ints:

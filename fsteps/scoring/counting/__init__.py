@@ -1,0 +1,1 @@
+"""Methods that count: mRMR, JMI, CMIM, information gain and FCBF."""

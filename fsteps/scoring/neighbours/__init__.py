@@ -1,0 +1,1 @@
+"""Methods that compare each row with its neighbours."""

@@ -1,0 +1,1 @@
+"""Bayesian selection in an additive model."""

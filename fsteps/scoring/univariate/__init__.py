@@ -1,0 +1,1 @@
+"""Scores and tests of one column at a time."""
