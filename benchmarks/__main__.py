@@ -20,9 +20,9 @@ SUITES = {
     suite.__name__: suite
     for suite in (
         selection.relief, selection.information, selection.fcq, selection.votes, selection.swlda,
-        forests.forests, lasso.lasso, worth.worth, discoveries.discoveries, selection.optimum, preprocessing.tall, preprocessing.wide, first_use.first,
-        first_use.growth, catalogue.awkward, catalogue.methods, catalogue.steps, out_of_core.dask,
-        simulation.simulation,
+        forests.forests, lasso.lasso, worth.worth, discoveries.discoveries, selection.optimum,
+        preprocessing.tall, preprocessing.wide, first_use.first, first_use.growth, catalogue.awkward,
+        catalogue.methods, catalogue.steps, out_of_core.dask, simulation.simulation,
     )
 }  # fmt: skip
 

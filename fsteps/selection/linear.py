@@ -9,7 +9,7 @@ from fsteps.core.arguments import NonNegative, Seed, Share
 from fsteps.runtime.arrays import Floats
 from fsteps.scoring.dataset import Scores
 from fsteps.scoring.greedy import Search
-from fsteps.scoring.linear import coefficients as linear
+from fsteps.scoring.linear.coefficients import car_scores, coefficients
 from fsteps.selection.base import SelectionStep
 from fsteps.selection.candidates import Candidates
 from fsteps.selection.capabilities import TUKEY, Capabilities
@@ -99,7 +99,7 @@ class Linear(_StartsWithGiven, name="select_linear", title="Linear model", case_
     mixture: Share = 0
 
     def score(self, data: Candidates) -> Floats:
-        return linear.coefficients(data, self.penalty, self.mixture)
+        return coefficients(data, self.penalty, self.mixture)
 
 
 class CarScore(SelectionStep, name="select_carscore", title="CAR score", case_weights="used"):
@@ -116,7 +116,7 @@ class CarScore(SelectionStep, name="select_carscore", title="CAR score", case_we
     takes = Capabilities(tasks=("regression", "survival"), adjusts="means")
 
     def score(self, data: Candidates) -> Floats:
-        return linear.car_scores(data)
+        return car_scores(data)
 
 
 class StepwiseLda(
