@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 # Effort is limited by counts rather than by time, so that a result is repeatable.
 MOST_SOLVES = 150
 MOST_PAIRS = 30_000
+# The most penalty that the solver is told of for one column. It cannot work with much more.
+_STEEPEST = 1e3
+# At this much rho times violation, admissibility is 0 beside 1.
+_RUINOUS = 41
 
 
 class Outcome(NamedTuple):
@@ -30,6 +34,22 @@ class Outcome(NamedTuple):
 
 
 def exact(problem: Problem) -> Outcome:
+    """A very steep row is like a wall: a set either all but meets it, or loses the whole of lambda."""
+    rows = problem.rows
+    steep = rows.only(np.isfinite(rows.rho) & (rows.rho > _STEEPEST / rows.scale))
+    if not len(steep):
+        return _search_pools(problem)
+    hard = np.full(len(steep), np.inf)
+    walls = replace(steep, bound=steep.bound + _RUINOUS / steep.rho, rho=hard)
+    within = _search_pools(problem.with_rows(walls))
+    if problem.utility(within.chosen) >= problem.ceiling - problem.lambda_:
+        return within
+    beyond = _search_pools(problem.hard_part())
+    best = problem.best_of(within.chosen, beyond.chosen)
+    return Outcome(best, max(within.bound, beyond.bound - problem.lambda_))
+
+
+def _search_pools(problem: Problem) -> Outcome:
     """Only a pool of promising columns has its correlated pairs as rows; the pool grows until that is enough."""
     bound, top = problem.ceiling, problem.order[: problem.size_limit]
     if problem.utility(top) >= bound - 1e-14:
@@ -37,17 +57,20 @@ def exact(problem: Problem) -> Outcome:
     best = problem.best_of(fill(problem), top)
     problem, bound = _without_hopeless_sizes(problem, problem.utility(best))
     pool = problem.order[: min(max(8 * problem.size_limit, 64), 512)]
-    solves = MOST_SOLVES
+    solves, untried = MOST_SOLVES, problem
     while solves > 0 and (reached := problem.utility(best)) < bound - 1e-14:
-        relaxed = _with_pair_rows(problem, pool, spare=bound - reached)
+        relaxed = _with_pair_rows(untried, pool, spare=bound - reached)
         if relaxed is None:
             break
-        found, solves = _search_slopes(relaxed, reached, solves)
+        softened = _softened(relaxed)
+        found, solves = _search_slopes(softened, reached, solves)
         bound = min(bound, max(found.bound, reached))
         if found.chosen is None:
             break
-        if np.isinf(relaxed.utility(found.chosen)):  # Within the solver's tolerance, but not ours.
-            problem = problem.excluding(found.chosen)
+        actual = relaxed.utility(found.chosen)
+        # The set breaks a row by too little for the solver to see what that costs.
+        if np.isinf(actual) or actual < softened.utility(found.chosen) - TOLERANCE:
+            best, untried = problem.best_of(best, found.chosen), untried.excluding(found.chosen)
             continue
         refilled = fill(
             problem, np.intersect1d(found.chosen, pool), allowance=problem.excess(found.chosen)
@@ -63,6 +86,13 @@ def exact(problem: Problem) -> Outcome:
             np.isin(problem.order, found.chosen) | (np.arange(len(problem.order)) < 2 * len(pool))
         ]
     return Outcome(best, bound)
+
+
+def _softened(problem: Problem) -> Problem:
+    """With no soft row too steep for the solver. No set is worth less, so its bounds hold."""
+    rows = problem.rows
+    rho = np.where(np.isinf(rows.rho), np.inf, np.minimum(rows.rho, _STEEPEST / rows.scale))
+    return replace(problem, rows=replace(rows, rho=rho))
 
 
 def _without_hopeless_sizes(problem: Problem, reached: float) -> tuple[Problem, float]:

@@ -1,24 +1,18 @@
 """The mixed-integer program that maximises T - slope * P, for posterior mass T and penalty P."""
 
-import ctypes
 import heapq
-import os
-import sys
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.special import expit
 
 from fsteps.runtime.arrays import Floats, Ints
-from fsteps.runtime.workers import SharedContext, interruptibly
+from fsteps.runtime.workers import interruptibly
 from fsteps.ubayfs.problem import Problem, penalty
+from fsteps.ubayfs.solver import maximize
 
-NODE_LIMIT = 5000
 # The solver's tolerances are absolute, so the objective and the penalties are scaled up.
 _OBJECTIVE_SCALE = 1e6
 _PENALTY_SCALE = 1e3
@@ -111,25 +105,20 @@ class Program:
         while self.solves_left > 0:
             matrices, limits = zip(*self.parts, strict=True)
             matrix = sparse.vstack(matrices)
-            with _solver_silenced():
-                result = interruptibly(
-                    milp,
-                    -_OBJECTIVE_SCALE * objective,
-                    integrality=np.arange(len(objective)) < self.n_whole,
-                    bounds=Bounds(0, self.upper),
-                    constraints=LinearConstraint(matrix, ub=np.concatenate(limits)),
-                    options={"mip_rel_gap": 0, "node_limit": NODE_LIMIT},
-                )
+            answer = interruptibly(
+                maximize, _OBJECTIVE_SCALE * objective, self.upper, self.n_whole, matrix,
+                np.concatenate(limits),
+            )  # fmt: skip
             # A large or stubborn program counts as several.
-            self.solves_left -= 1 + matrix.nnz // 5000 + (result.mip_node_count or 0) // 250
-            if result.x is None:
-                return Point(slope, -np.inf) if result.status == 2 else point
-            counts = result.x.round().astype(int)
+            self.solves_left -= 1 + matrix.nnz // 5000 + answer.n_nodes // 250
+            if answer.values is None:
+                return point if answer.bound > -np.inf else Point(slope, -np.inf)
+            counts = answer.values.round().astype(int)
             chosen = np.concatenate(
                 [group[:count] for group, count in zip(self.groups, counts, strict=False)]
             )
             violation = np.maximum(problem.excess(chosen)[self.soft], 0)
-            bound = -result.mip_dual_bound / _OBJECTIVE_SCALE
+            bound = answer.bound / _OBJECTIVE_SCALE
             point = Point(
                 slope,
                 bound,
@@ -145,7 +134,7 @@ class Program:
             if not new or not slope:
                 reached = point.mass - slope * point.penalty
                 # The solver's own tolerances can leave its bound a hair above a proven optimum.
-                proven = result.status == 0 and bound - reached < 1e-7 * (1 + slope * point.penalty)
+                proven = answer.is_optimal and bound - reached < 1e-7 * (1 + slope * point.penalty)
                 return point._replace(bound=reached) if proven else point
             self._add_cuts(np.array(new), violation[new])
         return point
@@ -173,24 +162,3 @@ def _interchangeable_groups(problem: Problem, blocks: Ints) -> list[Ints]:
             (heapq.heappush if len(heap) < limit else heapq.heapreplace)(heap, -its_cost)
             groups[block, theta, its_cost].append(column)
     return [*problem.order[named, None], *map(np.array, groups.values())]
-
-
-@contextmanager
-def _without_c_output() -> Iterator[None]:
-    """HiGHS prints stray debugging lines from C, which only the file descriptor can stop."""
-    flush_c = ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush
-    if sys.stdout:
-        sys.stdout.flush()
-    flush_c(None)
-    saved = os.dup(1)
-    with open(os.devnull, "wb") as nowhere:
-        os.dup2(nowhere.fileno(), 1)
-    try:
-        yield
-    finally:
-        flush_c(None)
-        os.dup2(saved, 1)
-        os.close(saved)
-
-
-_solver_silenced = SharedContext(_without_c_output)

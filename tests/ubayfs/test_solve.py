@@ -114,6 +114,29 @@ def test_exact_equals_enumeration(seed, constraints, lambda_, weight):
     assert genetic.utility + genetic.gap >= expected[0] - 1e-8
 
 
+@pytest.mark.parametrize("rho", [1e-6, 1, 1e6, 1e15, np.inf])
+@pytest.mark.parametrize("spread", [10, 1e6])
+@pytest.mark.parametrize("seed", range(3))
+def test_large_costs_are_solved_in_silence(seed, spread, rho, capfd):
+    votes, cost = random_votes(seed), 1e6 + np.random.default_rng(seed).integers(spread, size=8)
+    budget = fs.linear_constraint(dict(zip(NAMES, cost, strict=True)), cost[:3].sum(), rho=rho)
+    constraints, lambda_ = [budget, fs.must_link("a", "h", rho=0.1)], [1, 0.3, 4][seed]
+    solution = solve(votes, constraints=constraints, lambda_=lambda_)
+    assert solution.optimal
+    best = utilities(solution.theta.to_numpy(), constraints, lambda_)[0]
+    assert solution.utility == pytest.approx(best, abs=1e-8)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_model_that_the_solver_rejects_proves_nothing(monkeypatch):
+    constraints = [fs.max_size(3), fs.cannot_link(*NAMES[:6], rho=0.2)]
+    best = solve(random_votes(1), constraints=constraints).utility
+    monkeypatch.setattr("fsteps.ubayfs.program._PENALTY_SCALE", 1e30)
+    rejected = solve(random_votes(1), constraints=constraints)
+    assert not rejected.optimal
+    assert rejected.utility <= best <= rejected.utility + rejected.gap
+
+
 def test_genetic_finds_a_small_optimum():
     constraints = [fs.max_size(4), fs.must_link("a", "g"), fs.cannot_link("b", "c", "d", rho=0.3)]
     found = [
