@@ -3,43 +3,56 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 import pandas as pd
 
 from fsteps.core.arguments import Count, Fraction, NonNegative, Seed, Several
+from fsteps.core.columns import Name
 from fsteps.core.fitted import TidyColumns
-from fsteps.core.step import Step, with_ids
-from fsteps.numerics.correlation import CorrelationSource
-from fsteps.runtime.arrays import check_size
+from fsteps.core.schema import Schema
+from fsteps.core.step import STEPS, Step, with_ids
+from fsteps.runtime.arrays import Array, Ints, check_size
 from fsteps.runtime.errors import FstepsError, listing
 from fsteps.selection.base import SelectionStep
 from fsteps.selection.candidates import Candidates
 from fsteps.selection.capabilities import Capabilities
-from fsteps.selection.information import Mrmr
+from fsteps.selection.decoys import SMALLEST_RATE, q_values, sets_for
 from fsteps.selection.keep import default_size
 from fsteps.selection.result import FittedSelection, Memory, Ranking
-from fsteps.selection.voting import hold_election
+from fsteps.selection.voting import Ballots, Procedure, hold_election
 from fsteps.ubayfs.constraints import Constraint
-from fsteps.ubayfs.model import Blocks, Model, Optimizer, Search, Weights, check_weights
+from fsteps.ubayfs.correlations import CorrelationSource
+from fsteps.ubayfs.model import Blocks, Model, Optimizer, OptimizerSettings, Weights, check_weights
 from fsteps.ubayfs.posterior import Prior
 from fsteps.ubayfs.solution import Solution
 from fsteps.ubayfs.vocabulary import Vocabulary
 
 
-class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
+class _Poll(NamedTuple):
+    """The costly part of a fit, which `revise` reuses."""
+
+    members: tuple[SelectionStep, ...]
+    ballots: Ballots
+    correlations: CorrelationSource
+
+
+class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS", case_weights="used"):
     """Combine other selection steps' votes with your prior weights and constraints.
 
     The score is a column's posterior mean, and the table adds `count`, `frequency` and `weight`.
     The keep rule sets the size, and the constraints decide who fills it. `tidy` also has the types
-    "votes", "constraints", "blocks" and "metrics".
+    "votes", "constraints", "blocks" and "metrics". With `max_fdr`, the members also vote on shuffled
+    decoys, the table adds `q_value`, and weights and constraints choose among the columns that pass.
 
     Args:
         steps: The members that vote. By default, the unbroken run of `drop=False` steps directly
-            before this one, or else mRMR. A member with no keep rule takes this step's size.
-        n_resamples: How many subsets of the rows each member selects on.
-        train_fraction: The share of each class in a subset.
+            before this one; or else mRMR, or with `max_fdr`, lasso. A member with no keep rule takes
+            this step's size, or with `max_fdr`, the root of the number of columns.
+        n_resamples: How many subsets of the rows each member selects on. By default 100, or with
+            `max_fdr`, 20 for each set of decoys.
+        train_fraction: The share of each class in a subset. By default 0.75, or with `max_fdr`, 0.5.
         weights: Prior votes: one number, or a mapping from names, selectors or blocks. Columns that
             it leaves out get 1, and later entries win.
         constraints: From `max_size`, `must_link`, `cannot_link`, `must_include`,
@@ -52,7 +65,7 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
         optimizer: "exact" finds the best set and proves it; "genetic" is the paper's search.
         population: The genetic search's number of sets.
         generations: Its number of rounds.
-        random_state: Seeds the subsets.
+        random_state: Seeds the subsets and the decoys.
 
     Examples:
         >>> rec = recipe("target ~ .", wine).step_select_ubayfs(
@@ -65,9 +78,17 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
         ['flavanoids', 'proline', 'hue']
     """
 
+    takes = Capabilities(
+        tasks=("classification", "regression", "survival"),
+        nominal=True,
+        missing=True,
+        fdr=True,
+        adjusts="itself",
+    )
+
     steps: Sequence[SelectionStep] | None = None
-    n_resamples: Count = 100
-    train_fraction: Fraction = 0.75
+    n_resamples: Count | None = None
+    train_fraction: Fraction | None = None
     weights: Weights = 1
     constraints: Sequence[Constraint] = ()
     blocks: Blocks | None = None
@@ -85,38 +106,52 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
             if not self.steps:
                 raise FstepsError("steps is empty. Give at least one member, or leave it out.")
             object.__setattr__(self, "steps", with_ids(self.steps))
+        if self.max_fdr is not None and self.max_fdr < SMALLEST_RATE:
+            raise FstepsError(
+                f"max_fdr={self.max_fdr} would need {sets_for(self.max_fdr):,} sets of decoys. "
+                f"The least that it takes is {SMALLEST_RATE}."
+            )
+        if self.max_fdr is not None and any(isinstance(m, UBayFS) for m in self.steps or ()):
+            raise FstepsError("with max_fdr, a member cannot be UBayFS too. Give its members.")
 
     @property
     def members(self) -> tuple[SelectionStep, ...]:
-        return tuple(self.steps or with_ids([Mrmr()]))
+        """The steps that vote. A fitted step has the default that its data called for."""
+        return tuple(self.steps or [_member("mrmr" if self.max_fdr is None else "lasso")])
+
+    def _members_for(self, data: Candidates) -> tuple[SelectionStep, ...]:
+        if self.steps or (self.max_fdr is not None and _can_take(self.members[0], data)):
+            return self.members
+        is_survival = data.task == "survival"
+        return (_member("mrmr", measure="gaussian") if is_survival else _member("mrmr"),)
 
     def placed_after(self, earlier: Sequence[Step]) -> Self:
         run = takewhile(
             lambda step: isinstance(step, SelectionStep) and not step.drop, reversed(earlier)
         )
-        chained = [
-            earlier[i].placed_after(earlier[:i])
-            for i in range(len(earlier) - len(list(run)), len(earlier))
-        ]
+        # An earlier UBayFS in the run is passed over: it has the same members.
+        chained = [step for step in run if not isinstance(step, UBayFS)][::-1]
         placed = self if self.steps or not chained else self.updated(steps=chained)
         outcomes = {self.outcome, *(member.outcome for member in placed.members)} - {None}
         if len(outcomes) > 1:
             named = listing(sorted(outcomes, key=str))
             raise FstepsError(f"Step {self.id!r} and its members name different outcomes: {named}.")
-        return replace(placed, outcome=next(iter(outcomes), None))
+        # What counts as a false discovery must be the same for all members.
+        theirs = [] if self.max_fdr is None else [member.given for member in placed.members]
+        given = _joined(self.given, *theirs)
+        return replace(placed, outcome=next(iter(outcomes), None), given=given)
+
+    def given_columns(self, schema: Schema) -> list[Name]:
+        theirs = (member.given_columns(schema) for member in self.members)
+        return list(_joined(super().given_columns(schema), *theirs))
 
     def capabilities(self, task: str | None = None) -> Capabilities:
-        needs = {member.capabilities().outcome for member in self.members}
-        return Capabilities(
-            outcome="required"
-            if "required" in needs
-            else "optional"
-            if "optional" in needs
-            else "unused",
-            tasks=("classification", "regression", "survival"),
-            adjusts="itself",
-            nominal=True,
-            missing=True,
+        theirs = [member.capabilities() for member in self.members]
+        needs = (each.outcome for each in theirs)
+        return replace(
+            self.takes,
+            outcome=min(needs, key=["required", "optional", "unused"].index),
+            resists_outliers=all(each.resists_outliers for each in theirs),
             decides=bool(self._size_limits),
         )
 
@@ -127,7 +162,8 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
     def check_standalone(self) -> None:
         if self.drop and self.lacks_rule:
             raise FstepsError(
-                "step_select_ubayfs: give it a size, with top_p, threshold, cutoff or a max_size constraint."
+                "step_select_ubayfs: give it a size, with top_p, threshold, cutoff, max_fdr or a "
+                "max_size constraint."
             )
 
     def parts(self) -> Mapping[str, Mapping[str, Any]]:
@@ -137,65 +173,92 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
         members = [member.updated(**changes.get(str(member.id), {})) for member in self.members]
         return replace(self, steps=members)
 
-    def rank(self, data: Candidates, memory: Memory) -> Ranking:
-        rule, n_columns = self.rule, data.n_columns
-        check_size(self.n_resamples * len(self.members), n_columns, "Lower n_resamples.")
-        size = rule.size(n_columns) or min(self._size_limits, default=default_size(n_columns))
-        members = tuple(
-            member.updated(top_p=size) if member.lacks_rule else member for member in self.members
+    def _procedure(self, members: Sequence[SelectionStep], size: int) -> Procedure:
+        with_decoys, briefed = self.max_fdr is not None, []
+        for member in members:
+            if member.lacks_rule and not with_decoys:
+                member = member.updated(top_p=size)
+            if self.given and member.capabilities().outcome != "unused":
+                member = member.updated(given=_joined(self.given, member.given))
+            briefed.append(member)
+        return Procedure(
+            tuple(briefed),
+            self.n_resamples or (20 if with_decoys else 100),
+            self.train_fraction or (0.5 if with_decoys else 0.75),
+            self.random_state,
+            with_decoys,
         )
+
+    @property
+    def _n_rounds(self) -> int:
+        return 1 if self.max_fdr is None else sets_for(self.max_fdr)
+
+    def rank(self, data: Candidates, memory: Memory) -> Ranking:
+        rule, n_columns, members = self.rule, data.n_columns, self._members_for(data)
+        size = rule.size(n_columns) or min(self._size_limits, default=default_size(n_columns))
+        procedure = self._procedure(members, size)
+        n_votes = len(members) * self._n_rounds * procedure.n_resamples
+        check_size(n_votes, n_columns, "Lower n_resamples.")
 
         # Wong's prior depends on the table's order, so the model works in that order.
         position = {name: j for j, name in enumerate(data.names)}
         names = [name for name in data.offered if name in position]
         places = np.array([position[name] for name in names])
 
-        election = members, self.n_resamples, self.train_fraction, self.random_state
-        key = election, self.columns, self.outcome, self.given
-        ballots, correlations = memory.recall(key) or (
+        key = procedure, self.columns, self.outcome, self.given
+        _, held, correlations = memory.recall(key) or (
             None,
-            CorrelationSource(data.x, places, ~data.nominal),
+            None,
+            CorrelationSource(data.block, places, ~data.nominal, data.weights),
         )
         vocabulary = Vocabulary(names, data.offered, data.schema, self.blocks or {})
         model = Model(vocabulary, self.weights, self.constraints, self.lambda_, correlations)
-        size_is_known = self.lacks_rule or (rule.top_p is not None and rule.cutoff is None)
-        if size_is_known:
+        if self.lacks_rule or (rule.top_p is not None and rule.cutoff is None):
             model.limit_size(size)
 
-        ballots = ballots or hold_election(data, *election)
-        votes = ballots.votes.reshape(-1, n_columns)[:, places]
+        held = hold_election(data, procedure, self._n_rounds, held)
+        ranking = self._decided(model, held.first(self._n_rounds), places)
+        return replace(ranking, memory=Memory(key, _Poll(members, held, correlations)))
+
+    def _decided(self, model: Model, ballots: Ballots, places: Ints) -> Ranking:
+        """The model's columns are the data's at `places`."""
+        rule, votes = self.rule, ballots.votes.reshape(-1, len(places))
+        counts, back = votes.sum(axis=0), np.argsort(places)
+        extras: dict[str, Array] = {
+            "count": counts,
+            "frequency": counts / len(votes),
+            "weight": model.weights[back],
+        }
         ranked, runs = model.posterior(
-            votes, self.prior, ballots.mean_rank[places], self.random_state
+            votes[:, places], self.prior, ballots.mean_rank[places], self.random_state
         )
-        if rule and not size_is_known:
+        if rule.max_fdr is not None:
+            extras["q_value"] = q_values(counts, ballots.decoy_counts)
+            model.screen(rule.passes(extras["q_value"])[places])
+        elif rule.threshold is not None or rule.cutoff is not None:
             if not (count := rule.count(ranked, runs)):
                 raise rule.unreached(ranked[0])
             model.limit_size(count)
         solution = model.solve(
-            Search(self.optimizer, self.population, self.generations, self.random_state)
+            OptimizerSettings(self.optimizer, self.population, self.generations, self.random_state)
         )
-
-        back = np.argsort(places)
-        counts, selected = votes.sum(axis=0)[back], np.isin(back, solution.chosen)
-        return Ranking(
-            order=places[solution.problem.order],
-            scores=solution.problem.theta[back],
-            selected=selected,
-            notes=np.where(selected & (counts == 0), np.array("no votes", object), np.array(None)),
-            extras={
-                "count": counts,
-                "frequency": counts / len(votes),
-                "weight": solution.weights[back],
-            },
-            memory=Memory(key, (ballots, correlations)),
-            solution=solution,
-        )
+        selected, notes = np.isin(back, solution.chosen), np.full(len(places), None)
+        notes[selected & (counts == 0)] = "no votes"
+        if solution.passes is not None:
+            notes[selected & ~solution.passes[back]] = "fails max_fdr; kept by a constraint"
+        order, scores = places[solution.problem.order], solution.problem.theta[back]
+        return Ranking(order, scores, selected, notes, extras, solution=solution)
 
     def fitted(self, ranking: Ranking, **fields: Any) -> FittedSelection:
-        return (
-            FittedSelection(**fields)
-            if ranking.solution is None
-            else FittedUBayFS(solution=ranking.solution, **fields)
+        if ranking.solution is None:
+            return FittedSelection(**fields)
+        members, ballots, correlations = ranking.memory.value
+        decoy_counts = ballots.decoy_counts[: self._n_rounds, correlations.positions]
+        fields["step"] = replace(self, steps=members)
+        return FittedUBayFS(
+            **fields,
+            solution=ranking.solution,
+            decoy_counts=None if self.max_fdr is None else decoy_counts,
         )
 
     def voters(self) -> str:
@@ -207,16 +270,39 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS"):
         return f"{super().describe()}, {self.voters()}"
 
 
+def _member(method: str, **arguments: Any) -> SelectionStep:
+    return cast(SelectionStep, with_ids([STEPS[f"select_{method}"](**arguments)])[0])
+
+
+def _can_take(member: SelectionStep, data: Candidates) -> bool:
+    try:
+        member.check_sampling(data.sampling)
+        member.capabilities(data.task).check(data, list)
+    except FstepsError:
+        return False
+    return True
+
+
+def _joined(*terms: Any) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(term for some in terms for term in some))
+
+
 class FittedUBayFS(FittedSelection):
     """A UBayFS step after prep. `solution` can weigh other sets, and find the next best."""
 
     step: UBayFS
     solution: Solution
+    decoy_counts: Ints | None
+    """With `max_fdr`, the votes for each decoy: a row per set, and a column per `solution.names`."""
+
+    @property
+    def _n_resamples(self) -> int:
+        return len(self.solution.votes) // len(self.step.members)
 
     @property
     def votes(self) -> pd.DataFrame:
         """A row per member and resample, and a column per candidate: True where it was selected."""
-        levels = [[member.id for member in self.step.members], range(1, self.step.n_resamples + 1)]
+        levels = [[member.id for member in self.step.members], range(1, self._n_resamples + 1)]
         index = pd.MultiIndex.from_product(levels, names=["member", "resample"])
         votes = pd.DataFrame(self.solution.votes, index, self.solution.names, copy=True)
         return votes.reindex(columns=self.columns, fill_value=False)
@@ -242,7 +328,7 @@ class FittedUBayFS(FittedSelection):
             "member": [member.id for member in members for _ in variables],
             "variable": variables * len(members),
             "count": counts,
-            "frequency": counts / self.step.n_resamples,
+            "frequency": counts / self._n_resamples,
         }
 
     def describe(self) -> str:

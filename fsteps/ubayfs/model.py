@@ -13,17 +13,18 @@ from fsteps.core.names import Names
 from fsteps.core.pandas_io import check_labels, training_table
 from fsteps.core.roles import PREDICTOR
 from fsteps.core.schema import Schema
-from fsteps.numerics.correlation import CorrelationSource
 from fsteps.numerics.ranking import best_first
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.errors import FstepsError, blame, listing, warn
 from fsteps.ubayfs.constraints import Constraint, max_size
+from fsteps.ubayfs.correlations import CorrelationSource
 from fsteps.ubayfs.exact import exact
 from fsteps.ubayfs.filling import NOTHING, settle_ties
 from fsteps.ubayfs.genetic import genetic
 from fsteps.ubayfs.posterior import Prior, posterior_mean
-from fsteps.ubayfs.problem import TOLERANCE, PairRule, Problem, Rows
+from fsteps.ubayfs.problem import TOLERANCE, Problem
 from fsteps.ubayfs.solution import Solution, mean_correlation
+from fsteps.ubayfs.stating import Coverage, constrained, screened
 from fsteps.ubayfs.vocabulary import Vocabulary
 
 Weights = Positive | Mapping[Any, float]
@@ -37,7 +38,7 @@ def check_weights(weights: Weights) -> None:
 
 
 @dataclass(frozen=True)
-class Search:
+class OptimizerSettings:
     optimizer: Optimizer
     population: int
     generations: int
@@ -57,40 +58,35 @@ class Model:
     ) -> None:
         self.vocabulary, self.weights = vocabulary, vocabulary.weights(weights)
         self.constraints: tuple[Constraint, ...] = ()
+        self.coverage: tuple[Coverage, ...] = ()
+        self.passes: Bools | None = None
         n_columns = len(vocabulary.names)
         self.problem = Problem(
             theta=np.full(n_columns, 1 / n_columns),
             order=np.array([vocabulary.position[name] for name in in_name_order(vocabulary.names)]),
             block_of=vocabulary.block_of,
             n_blocks=len(vocabulary.blocks),
-            rows=Rows.of(),
-            pair_rules=(),
-            n_constraints=0,
             lambda_=lambda_,
             correlations=correlations,
         )
         self.add(constraints)
 
     def add(self, constraints: Sequence[Constraint]) -> None:
-        rows, rho, owners, rules = [], [], [], list(self.problem.pair_rules)
-        for owner, constraint in enumerate(constraints, len(self.constraints)):
+        coverage = []
+        for constraint in constraints:
             with blame(_brief(constraint)):
-                if constraint.kind != "decorrelate":
-                    own = self.vocabulary.rows(constraint)
-                    rows += own
-                    rho += [constraint.rho] * len(own)
-                    owners += [owner] * len(own)
-                elif self.problem.correlations:
-                    rules.append(
-                        PairRule(constraint.bound, constraint.rho, constraint.method, owner)
-                    )
-                else:
+                if constraint.kind == "decorrelate" and not self.problem.correlations:
                     raise FstepsError("it needs the columns' values. Pass them as data=.")
+                coverage.append(self.vocabulary.coverage(constraint))
         self.constraints += tuple(constraints)
-        problem = self.problem.with_rows(Rows.of(rows, rho, np.array(owners, dtype=int)))
-        self.problem = replace(
-            problem, pair_rules=tuple(rules), n_constraints=len(self.constraints)
-        )
+        self.coverage += tuple(coverage)
+        self.problem = constrained(self.problem, constraints, coverage)
+        self.feasible = self._feasible_set()
+
+    def screen(self, passes: Bools) -> None:
+        """Choose only among the columns that pass. It comes after the posterior and all constraints."""
+        self.passes = passes
+        self.problem = screened(self.problem, passes, self.constraints, self.coverage)
         self.feasible = self._feasible_set()
 
     def _feasible_set(self) -> Ints:
@@ -102,8 +98,13 @@ class Model:
             fewer = [other for other in culprits if other != owner]
             if self._any_set(fewer) is None:
                 culprits = fewer
+        why = (
+            "these hard constraints contradict each other, so no set of columns meets them"
+            if self.passes is None
+            else "no set of the columns that pass max_fdr meets these hard constraints"
+        )
         raise FstepsError(
-            "these hard constraints contradict each other, so no set of columns meets them: "
+            f"{why}: "
             f"{', '.join(_brief(self.constraints[owner]) for owner in culprits)}. "
             "Remove one, or make it soft with a finite rho."
         )
@@ -113,7 +114,13 @@ class Model:
         if np.isfinite(hard.utility(NOTHING)):
             return NOTHING
         # With a cost on every column, the search is for the least that the constraints ask.
-        return exact(replace(hard, theta=np.full(len(hard.theta), -1e-3))).chosen
+        found = exact(replace(hard, theta=np.full(len(hard.theta), -1e-3)))
+        if found.chosen is None and np.isfinite(found.bound):
+            raise FstepsError(
+                "the solver found no set of columns that meets the hard constraints, nor a proof that "
+                "there is none. Make some of them soft, with a finite rho."
+            )
+        return found.chosen
 
     def posterior(
         self, votes: Bools, prior: Prior, promise: Floats, seed: int
@@ -129,18 +136,19 @@ class Model:
     def limit_size(self, size: int) -> None:
         self.add([max_size(size)])
 
-    def solve(self, search: Search) -> Solution:
+    def solve(self, settings: OptimizerSettings) -> Solution:
         problem = self.problem
-        if search.optimizer == "genetic":
+        if settings.optimizer == "genetic":
             found = genetic(
-                problem, self.feasible, search.population, search.generations, search.seed
+                problem, self.feasible, settings.population, settings.generations, settings.seed
             )
         else:
             found = exact(problem)
         chosen = settle_ties(problem, self.feasible if found.chosen is None else found.chosen)
         solution = Solution(
             self.vocabulary.names, self.votes, self.weights, self.vocabulary.blocks, self.constraints,
-            problem, chosen, found.bound, problem.breaches(chosen), mean_correlation(problem, chosen),
+            self.coverage, self.passes, problem, chosen, found.bound, problem.breaches(chosen),
+            mean_correlation(problem, chosen),
         )  # fmt: skip
         broken = [self.constraints[owner] for owner in np.flatnonzero(solution.breaches.broken)]
         if broken and problem.theta[chosen].sum() >= exact(problem.hard_part()).bound - TOLERANCE:
@@ -192,7 +200,7 @@ def solve(
         names = votes.columns.tolist()
         weights = checked("weights", weights, Weights)
         check_weights(weights)
-        search = Search(
+        settings = OptimizerSettings(
             checked("optimizer", optimizer, Optimizer), checked("population", population, Several),
             checked("generations", generations, Count), checked("random_state", random_state, Seed),
         )  # fmt: skip
@@ -205,7 +213,7 @@ def solve(
             None if data is None else _correlation_source(data, names),
         )
         model.posterior(ballots, checked("prior", prior, Prior), np.zeros(len(names)), random_state)
-        return model.solve(search)
+        return model.solve(settings)
 
 
 def _as_votes(votes: pd.DataFrame) -> Bools:
@@ -229,4 +237,4 @@ def _correlation_source(data: pd.DataFrame, names: list[Name]) -> CorrelationSou
     is_numeric = pd.Index(names).isin(numeric)
     x = np.zeros((len(table), len(names)), order="F")
     x[:, is_numeric] = table.numeric(numeric)
-    return CorrelationSource(x, np.arange(len(names)), is_numeric)
+    return CorrelationSource(lambda at: x[:, at], np.arange(len(names)), is_numeric, None)

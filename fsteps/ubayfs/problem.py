@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fsteps.numerics.correlation import CorrelationMethod, CorrelationSource
+from fsteps.numerics.correlation import CorrelationMethod
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 from fsteps.runtime.errors import FstepsError
+from fsteps.ubayfs.correlations import CorrelationSource
 
 TOLERANCE = 1e-9
 """Utilities that differ by less than this are equal."""
@@ -126,11 +127,11 @@ class Problem:
     """All positions, the most promising first."""
     block_of: Ints
     n_blocks: int
-    rows: Rows
-    pair_rules: tuple[PairRule, ...]
-    n_constraints: int
     lambda_: float
-    correlations: CorrelationSource | None = field(default=None, metadata={"transient": True})
+    rows: Rows = field(default_factory=Rows.of)
+    pair_rules: tuple[PairRule, ...] = ()
+    n_constraints: int = 0
+    correlations: CorrelationSource | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "correlations": None}  # That is the training rows.
@@ -215,8 +216,8 @@ class Problem:
         )
 
     def hard_part(self, owners: Iterable[int] | None = None) -> "Problem":
-        """The problem with only its hard rows, or only those of some constraints."""
-        kept = list(range(-1, self.n_constraints) if owners is None else owners)
+        """The problem with only its hard rows, leaving out those of any constraint not in `owners`."""
+        kept = [-1, *(range(self.n_constraints) if owners is None else owners)]
         rows = self.rows.only(np.isinf(self.rows.rho) & np.isin(self.rows.owner, kept))
         rules = [
             rule

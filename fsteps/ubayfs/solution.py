@@ -18,6 +18,7 @@ from fsteps.ubayfs.constraints import Constraint
 from fsteps.ubayfs.exact import exact
 from fsteps.ubayfs.filling import settle_ties
 from fsteps.ubayfs.problem import TOLERANCE, Breaches, Problem, penalty
+from fsteps.ubayfs.stating import Coverage
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +30,9 @@ class Solution:
     weights: Floats
     blocks: list[str]
     constraints: tuple[Constraint, ...]
+    coverage: tuple[Coverage, ...]
+    passes: Bools | None
+    """The columns within `max_fdr`, if there is one."""
     problem: Problem
     chosen: Ints
     bound: float

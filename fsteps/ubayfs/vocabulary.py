@@ -4,7 +4,6 @@ Variables are the candidate columns, followed by one for each block.
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from fsteps.core.selectors import Selector, flatten
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
 from fsteps.ubayfs.constraints import Block, Constraint
-from fsteps.ubayfs.problem import Row
+from fsteps.ubayfs.stating import Coverage
 
 _MOST_LINKED = 300
 
@@ -100,29 +99,18 @@ class Vocabulary:
                     result[self._columns(term)] = weight
         return result
 
-    def rows(self, constraint: Constraint) -> list[Row]:
-        """The constraint as inequalities. `decorrelate` has none until its pairs are needed."""
-        kind, bound = constraint.kind, constraint.bound
-        if kind == "max_size":
-            return [Row({}, bound, per_column=1)]
+    def coverage(self, constraint: Constraint) -> Coverage:
+        kind, terms = constraint.kind, constraint.terms
+        if kind == "linear_constraint":
+            by_term = zip(terms, constraint.coefficients, strict=True)
+            return {j: value for term, value in by_term for j in self.variables([term])}
         if kind == "max_blocks":
             if not self.blocks:
                 raise FstepsError("there are no blocks. Define them with blocks=.")
-            return [
-                Row(dict.fromkeys(self.variables([Block(name) for name in self.blocks]), 1), bound)
-            ]
-        if kind == "linear_constraint":
-            by_term = zip(constraint.terms, constraint.coefficients, strict=True)
-            return [
-                Row({j: value for term, value in by_term for j in self.variables([term])}, bound)
-            ]
-        if kind == "cannot_link":
-            return [Row(dict.fromkeys(self.variables(constraint.terms), 1), 1)]
-        variables = self.variables(constraint.terms, needed=True)
-        if kind == "must_include":
-            return [Row({j: -1}, -1) for j in variables]
-        if len(variables) > _MOST_LINKED:
+            terms = tuple(map(Block, self.blocks))
+        variables = self.variables(terms, needed=kind in ("must_include", "must_link"))
+        if kind == "must_link" and len(variables) > _MOST_LINKED:
             raise FstepsError(
                 f"it links {len(variables)} columns; the limit is {_MOST_LINKED}. Use a block instead."
             )
-        return [Row({i: 1, j: -1}, 0) for i, j in permutations(variables, 2)]
+        return dict.fromkeys(variables, 1)
