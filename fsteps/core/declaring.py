@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, dataclass_transform
 
-from fsteps.runtime.errors import FstepsError
+from fsteps.runtime.errors import FstepsError, listing
 
 
 @dataclass_transform(kw_only_default=True, frozen_default=True, field_specifiers=(field,))
@@ -16,8 +16,38 @@ class Frozen:
         dataclass(frozen=True, kw_only=True, repr=False, eq=False)(cls)
 
 
-def register(registry: dict[str, Any], key: str, cls: type) -> None:
-    # A user may redefine their own step, as in a notebook, but not one of ours.
-    if key in registry and registry[key].__module__.startswith("fsteps."):
-        raise FstepsError(f"The name {key!r} belongs to fsteps. Give yours another.")
-    registry[key] = cls
+def is_built_in(cls: type) -> bool:
+    return cls.__module__.startswith("fsteps.")
+
+
+class OwnClasses:
+    """Users' classes, for loading. They are kept apart from ours, so that any name is free."""
+
+    def __init__(self) -> None:
+        self._by_name: dict[str, dict[str, type]] = {}
+        self._names: dict[type, str] = {}
+
+    def add(self, name: str, cls: type) -> None:
+        """A class that its module defines again, as a notebook may, replaces the earlier one."""
+        self._by_name.setdefault(name, {})[cls.__module__] = cls
+        self._names[cls] = name
+
+    def name_of(self, cls: type) -> str:
+        return self._names[cls]
+
+    def find(self, name: str, module: str | None) -> type:
+        """The class of that name in `module`; or the only one, which may have moved since."""
+        by_module = self._by_name.get(name, {})
+        if module in by_module:
+            return by_module[module]
+        if len(by_module) > 1:
+            raise FstepsError(
+                f"it uses your step or class {name!r}, which the modules {listing(by_module)} each "
+                "define. Import only the right one."
+            )
+        if not by_module:
+            raise FstepsError(
+                f"it uses your own step or class {name!r}, which is not registered. First import "
+                f"the module that defines it{f', which was {module}' if module else ''}."
+            )
+        return next(iter(by_module.values()))

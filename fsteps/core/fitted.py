@@ -6,13 +6,12 @@ from typing import Any, Protocol, Self
 import pandas as pd
 
 from fsteps.core.columns import Name
-from fsteps.core.declaring import Frozen, register
+from fsteps.core.declaring import Frozen, OwnClasses, is_built_in
 from fsteps.core.table import Table
 from fsteps.runtime.arrays import Array
 from fsteps.runtime.errors import FstepsError
 
-FITTED: dict[str, type["Fitted"]] = {}
-"""Every fitted class by its name, for loading."""
+OWN_FITTED = OwnClasses()
 
 TidyColumns = Mapping[str, Any]
 
@@ -40,7 +39,8 @@ class Fitted(Frozen):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        register(FITTED, cls.__name__, cls)
+        if not is_built_in(cls):
+            OWN_FITTED.add(cls.__name__, cls)
 
     @property
     def id(self) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fsteps.core.arguments import ColumnChoice, Label, checked
 from fsteps.core.columns import Kind, Name
-from fsteps.core.declaring import Frozen, register
+from fsteps.core.declaring import Frozen, OwnClasses, is_built_in
 from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.roles import OUTCOME, PREDICTOR
 from fsteps.core.schema import Schema
@@ -21,7 +21,8 @@ from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.errors import FstepsError, blame, listing, suggestion
 
 STEPS: dict[str, type["Step"]] = {}
-"""Every step by its name, in order of declaration."""
+"""Every built-in step by its name, in order of declaration."""
+OWN_STEPS = OwnClasses()
 
 _NAMES_SHOWN = 4
 AnyStep = TypeVar("AnyStep", bound="Step")
@@ -112,7 +113,10 @@ class Step(Frozen):
             cls.case_weights = case_weights
         if name:
             cls.name, cls.title = name, title or name
-            register(STEPS, name, cls)
+        if not is_built_in(cls):
+            OWN_STEPS.add(name or f"class {cls.__name__}", cls)
+        elif name and STEPS.setdefault(name, cls) is not cls:
+            raise FstepsError(f"Two built-in steps have the name {name!r}.")
 
     def __post_init__(self) -> None:
         with blame(f"step_{self.name}"):

@@ -1,39 +1,29 @@
-"""Fitted recipes as JSON and arrays. docs/saving.md describes the format."""
+"""From a fitted recipe to JSON and arrays, and from nodes back. docs/saving.md has the format."""
 
-import dataclasses
-import datetime
 import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fsteps.core.arguments import Unsaved
-from fsteps.core.blueprint import Blueprint
-from fsteps.core.columns import Levels
-from fsteps.core.fitted import FITTED, Fitted
-from fsteps.core.schema import Schema
-from fsteps.core.selectors import Selector
-from fsteps.core.step import STEPS, Step
-from fsteps.core.training import Trained
+from fsteps.core.declaring import is_built_in
+from fsteps.core.fitted import OWN_FITTED, Fitted
+from fsteps.core.step import OWN_STEPS, STEPS, Step
 from fsteps.runtime.arrays import Array
 from fsteps.runtime.errors import FstepsError
-from fsteps.saving.migrations import upgraded
-from fsteps.steps.bases.parts import Part
-from fsteps.ubayfs.constraints import Block, Constraint
-from fsteps.ubayfs.problem import Breaches, PairRule, Problem, Rows
-from fsteps.ubayfs.solution import Solution
+from fsteps.saving.document import Node
+from fsteps.saving.records import FITTED, RECORDS, layout_of_own
+from fsteps.saving.values import taken_apart, unsavable
 
-_RECORDS = {
-    cls.__name__: cls
-    for cls in (
-        Trained, Blueprint, Schema, Selector, Levels, Part, Unsaved,
-        Constraint, Block, Solution, Problem, Rows, PairRule, Breaches,
-    )
-}  # fmt: skip
-# A name in a file is only ever looked up here.
-_CLASSES: dict[str, dict[str, Any]] = {"step": STEPS, "fitted": FITTED, "record": _RECORDS}
+# A name in a file is only ever looked up in these tables, and in those of users' classes.
+_LAYOUTS = {"record": RECORDS, "fitted": FITTED}
+_BY_CLASS = {
+    layout.cls: (tag, name, layout)
+    for tag, layouts in _LAYOUTS.items()
+    for name, layout in layouts.items()
+}
+_AS_PYTHON = (np.bool_, np.integer, np.float64, np.str_)
 
 
 class Encoder:
@@ -43,68 +33,65 @@ class Encoder:
         self.arrays: list[Array] = []
 
     def encode(self, value: Any) -> Any:
-        if isinstance(value, np.generic):
+        if isinstance(value, _AS_PYTHON) and not isinstance(value, np.timedelta64):
             value = value.item()
         if value is None or type(value) in (str, int, bool):
             return value
-        if isinstance(value, float):
+        if type(value) is float:
             return value if math.isfinite(value) else {"float": str(value)}
-        if isinstance(value, list):
+        if type(value) is list:
             return [item if type(item) is str else self.encode(item) for item in value]
-        tag, contents = self._tagged(value)
-        return {tag: contents}
+        if node := _node(value):
+            fields = {key: self.encode(each) for key, each in node.fields.items()}
+            return {node.tag: [node.name, fields, *([node.module] if node.module else [])]}
+        tag, parts = self._taken_apart(value)
+        return {tag: self.encode(parts)}
 
-    def _tagged(self, value: Any) -> tuple[str, Any]:
-        match value:
-            case Step():
-                return "step", [
-                    value.name,
-                    {k: self.encode(_savable(v)) for k, v in value.settings().items()},
-                ]
-            case Fitted():
-                return "fitted", [type(value).__name__, self._fields(value)]
-            case _ if type(value) in _RECORDS.values():
-                return "record", [type(value).__name__, self._fields(value)]
-            case tuple():
-                return "tuple", self.encode(list(value))
-            case Mapping():
-                return "dict", self.encode([list(value), list(value.values())])
-            case np.ndarray() if value.dtype == object:
-                return "objects", self.encode(value.tolist())
-            case np.ndarray():
-                self.arrays.append(value)
-                return "array", len(self.arrays) - 1
-            case pd.CategoricalDtype():
-                return "categories", self.encode(
-                    [value.categories.tolist(), value.categories.dtype, value.ordered]
-                )
-            case pd.DatetimeTZDtype():
-                return "zoned", self.encode([value.unit, value.tz])
-            case pd.IntervalDtype():
-                return "intervals", self.encode([value.subtype, value.closed])
-            case pd.ArrowDtype():  # Its name cannot always be read back, and only its kind matters.
-                return "dtype", str(value.numpy_dtype if value.kind in "iufbM" else "object")
-            case np.dtype() | pd.api.extensions.ExtensionDtype():
-                return "dtype", str(value)
-            case datetime.tzinfo() if not str(value).startswith("tz"):
-                return "zone", str(value)
-            case pd.Interval():
-                return "interval", self.encode([value.left, value.right, value.closed])
-            case datetime.datetime():
-                return "timestamp", self.encode([value.isoformat(), value.tzinfo])
-            case datetime.date():
-                return "date", value.isoformat()
+    def _taken_apart(self, value: Any) -> tuple[str, list[Any]]:
+        if type(value) is tuple:
+            return "tuple", list(value)
+        if isinstance(value, Mapping) and not hasattr(value, "__missing__"):
+            return "dict", [list(value), list(value.values())]
+        if type(value) is not np.ndarray:
+            return taken_apart(value)
+        if value.dtype == object:
+            return "objects", [value.ravel().tolist(), list(value.shape)]
+        if value.dtype.hasobject:
+            raise unsavable(value)
+        self.arrays.append(value)
+        return "array", [len(self.arrays) - 1, value.dtype.str, list(value.shape)]
+
+
+def _node(value: Any) -> Node | None:
+    cls = type(value)
+    if cls in _BY_CLASS:
+        tag, name, layout = _BY_CLASS[cls]
+        return Node(tag, name, layout.state(value))
+    if isinstance(value, Step):
+        arguments = {key: _savable(each) for key, each in value.settings().items()}
+        if is_built_in(cls):
+            return Node("step", value.name, arguments)
+        return Node("own_step", OWN_STEPS.name_of(cls), arguments, cls.__module__)
+    if isinstance(value, Fitted) and not is_built_in(cls):
+        state = layout_of_own(cls).state(value)
+        return Node("own_fitted", OWN_FITTED.name_of(cls), state, cls.__module__)
+    return None
+
+
+def built(node: Node) -> Any:
+    """What a node stands for. An argument that a step has gained since takes its default."""
+    if node.tag == "own_step":
+        return OWN_STEPS.find(node.name, node.module)(**node.fields)
+    if node.tag == "own_fitted":
+        return layout_of_own(OWN_FITTED.find(node.name, node.module)).made(node.fields)
+    if node.name not in (STEPS if node.tag == "step" else _LAYOUTS[node.tag]):
         raise FstepsError(
-            f"a saved file cannot hold {value!r}, a {type(value).__name__}. Use pickle instead."
+            f"it uses the step or record {node.name!r}, which is not registered in this version of "
+            "fsteps. If a later one wrote it, upgrade fsteps."
         )
-
-    def _fields(self, record: Any) -> dict[str, Any]:
-        names = getattr(record, "_fields", None) or [
-            field.name
-            for field in dataclasses.fields(record)
-            if not field.metadata.get("transient")
-        ]
-        return {name: self.encode(getattr(record, name)) for name in names}
+    if node.tag == "step":
+        return STEPS[node.name](**node.fields)
+    return _LAYOUTS[node.tag][node.name].made(node.fields)
 
 
 def is_code(value: Any) -> bool:
@@ -118,44 +105,3 @@ def _savable(argument: Any) -> Any:
     if not is_code(argument):
         return argument
     return Unsaved(f"<{getattr(argument, '__name__', type(argument).__name__).strip('<>')}>")
-
-
-def _timestamp(text: str, zone: Any) -> pd.Timestamp:
-    return pd.Timestamp(text).tz_convert(zone) if zone else pd.Timestamp(text)
-
-
-_READERS: dict[str, Any] = {
-    "float": float,
-    "tuple": tuple,
-    "dict": lambda parts: dict(zip(*parts, strict=True)),
-    "objects": lambda items: np.array(items, dtype=object),
-    "categories": lambda parts: pd.CategoricalDtype(pd.Index(parts[0], dtype=parts[1]), parts[2]),
-    "zoned": lambda parts: pd.DatetimeTZDtype(*parts),
-    "intervals": lambda parts: pd.IntervalDtype(*parts),
-    "dtype": pd.api.types.pandas_dtype,
-    "zone": lambda name: pd.DatetimeTZDtype(tz=name).tz,
-    "interval": lambda parts: pd.Interval(*parts),
-    "timestamp": lambda parts: _timestamp(*parts),
-    "date": datetime.date.fromisoformat,
-}
-
-
-def decode(value: Any, arrays: list[Array]) -> Any:
-    if isinstance(value, list):
-        return [item if type(item) is str else decode(item, arrays) for item in value]
-    if not isinstance(value, dict):
-        return value
-    ((tag, contents),) = value.items()
-    if tag == "array":
-        return arrays[contents]
-    if tag not in _CLASSES:
-        return _READERS[tag](decode(contents, arrays))
-    name, fields = contents
-    if name not in _CLASSES[tag]:
-        raise FstepsError(
-            f"it uses the step or class {name!r}, which is not registered. If that is your own step, "
-            "import the module that defines it first."
-        )
-    return upgraded(
-        _CLASSES[tag][name](**{k: decode(v, arrays) for k, v in fields.items()}), fields
-    )

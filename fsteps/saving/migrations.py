@@ -1,32 +1,28 @@
-"""Records of format 1 whose shape has changed since."""
+"""Bringing the document of an earlier format up to the present one, a version at a time."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from fsteps.core.schema import Schema
-from fsteps.steps.bases.numeric import FittedNumeric
-from fsteps.steps.bases.parts import FittedParts
-from fsteps.steps.bins import Cut, Discretize
-from fsteps.steps.impute import FittedIndicators, IndicateMissing
+from fsteps.runtime.arrays import Array
+from fsteps.saving import version_1
+from fsteps.saving.document import Node, Readers, mapped, parsed, readers
 
 
-def upgraded(record: Any, fields: dict[str, Any]) -> Any:
-    if isinstance(record, Schema):
-        reserved = record.reserved if "reserved" in fields else ()
-        schema = Schema.of(record.kinds, record.roles)
-        return replace(schema, history=record.history, reserved=reserved)
-    step: Any = record.step if isinstance(record, FittedParts) else None
-    if isinstance(step, IndicateMissing):
-        return FittedIndicators(step=step, columns=record.columns)
-    if isinstance(step, Cut):
-        return FittedNumeric(step=step, columns=record.columns, learned={})
-    if isinstance(step, Discretize):
-        edges = np.full((step.num_breaks - 1, len(record.parts)), np.inf)
-        for column, part in zip(edges.T, record.parts, strict=True):
-            column[: len(part.learned["edges"])] = part.learned["edges"]
-        gaps = np.array([part.learned["bins"].values[0] == "bin_missing" for part in record.parts])
-        learned = {"edges": edges, "has_gaps": gaps}
-        return FittedNumeric(step=step, columns=record.columns, learned=learned)
-    return record
+class Migration(NamedTuple):
+    readers: Callable[[list[Array]], Readers]
+    """For the version's values, given its arrays."""
+    migrated: Callable[[Node], Any]
+    """Each of its nodes, as the next version has it."""
+
+
+MIGRATIONS = {1: Migration(version_1.readers, version_1.migrated)}
+VERSION = max(MIGRATIONS) + 1
+
+
+def up_to_date(contents: Any, arrays: list[Array], version: int) -> Any:
+    tree = parsed(
+        contents, (readers if version == VERSION else MIGRATIONS[version].readers)(arrays)
+    )
+    for earlier in range(version, VERSION):
+        tree = mapped(tree, MIGRATIONS[earlier].migrated)
+    return tree

@@ -63,7 +63,11 @@ def test_version_1_files_keep_opening(name, path):
 def test_whole_version_1_recipes_keep_opening(name, path):
     path.write_bytes((VERSION_1 / "whole" / f"{name}.fsteps").read_bytes())
     found = stored.visible(fsteps.load(path), name)
-    for view, expected in json.loads((VERSION_1 / "whole" / f"{name}.json").read_text()).items():
+    assert_same_views(found, json.loads((VERSION_1 / "whole" / f"{name}.json").read_text()))
+
+
+def assert_same_views(found, views):
+    for view, expected in views.items():
         if view.endswith(".csv"):
             assert_frame_equal(*(pd.read_csv(io.StringIO(t)) for t in (found[view], expected)))
         else:
@@ -118,7 +122,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
         (lambda good: b"a,b\n1,2", "not written by"),
         (lambda good: edited(good, lambda text: "[]"), "not written by"),
         (
-            lambda good: edited(good, lambda text: text.replace('"version": 1', '"version": 2')),
+            lambda good: edited(good, lambda text: text.replace('"version": 2', '"version": 3')),
             "newer.*Upgrade",
         ),
         (
