@@ -29,18 +29,23 @@ class OwnClasses:
 
     def add(self, name: str, cls: type) -> None:
         """A class that its module defines again, as a notebook may, replaces the earlier one."""
-        self._by_name.setdefault(name, {})[cls.__module__] = cls
+        by_module = self._by_name.setdefault(name, {})
+        by_module.pop(cls.__module__, None)
+        by_module[cls.__module__] = cls
         self._names[cls] = name
 
     def name_of(self, cls: type) -> str:
         return self._names[cls]
 
     def find(self, name: str, module: str | None) -> type:
-        """The class of that name in `module`; or the only one, which may have moved since."""
+        """The class of that name in `module`; or the only one, which may have moved since.
+
+        A file of version 1 names no module, and means the latest.
+        """
         by_module = self._by_name.get(name, {})
         if module in by_module:
             return by_module[module]
-        if len(by_module) > 1:
+        if module and len(by_module) > 1:
             raise FstepsError(
                 f"it uses your step or class {name!r}, which the modules {listing(by_module)} each "
                 "define. Import only the right one."
@@ -50,4 +55,4 @@ class OwnClasses:
                 f"it uses your own step or class {name!r}, which is not registered. First import "
                 f"the module that defines it{f', which was {module}' if module else ''}."
             )
-        return next(iter(by_module.values()))
+        return next(reversed(by_module.values()))

@@ -55,9 +55,12 @@ def _scalar_parts(value: Any) -> tuple[str, list[Any]]:
             return "period", [value.ordinal, value.freqstr]
         case pd.Interval():
             return "interval", [value.left, value.right, value.closed]
-        case datetime.datetime() | datetime.time():
-            tag = "time" if isinstance(value, datetime.time) else "datetime"
-            return tag, [value.replace(tzinfo=None).isoformat(), value.tzinfo, _fold(value)]
+        case datetime.datetime():
+            if value.tzinfo and (key := _foreign_key(value.tzinfo)):
+                value = value.astimezone(ZoneInfo(key))
+            return "datetime", [value.replace(tzinfo=None).isoformat(), value.tzinfo, value.fold]
+        case datetime.time():
+            return "time", [value.replace(tzinfo=None).isoformat(), value.tzinfo, value.fold]
         case datetime.date():
             return "date", [value.isoformat()]
         case datetime.timedelta():
@@ -71,23 +74,23 @@ def _scalar_parts(value: Any) -> tuple[str, list[Any]]:
     raise unsavable(value)
 
 
-def _fold(value: datetime.datetime | datetime.time) -> int:
-    """Which of a repeated hour's two times it is. pytz says that by its offset instead."""
-    if isinstance(value, datetime.datetime) and hasattr(value.tzinfo, "localize"):
-        return value.astimezone(ZoneInfo(getattr(value.tzinfo, "zone", None) or "UTC")).fold
-    return value.fold
+def _foreign_key(zone: datetime.tzinfo) -> str | None:
+    """The name of a zone of pytz or dateutil."""
+    in_database = re.fullmatch(r"tzfile\('.*/zoneinfo/(.+)'\)", repr(zone))
+    return in_database[1] if in_database else getattr(zone, "zone", None)
 
 
 def _zone_parts(zone: datetime.tzinfo) -> tuple[str, list[Any]]:
-    """A zone of pytz or dateutil comes back as the standard library's that keeps the same time."""
+    """A zone of pytz or dateutil comes back as the one that pandas gives its name or offset."""
+    if key := _foreign_key(zone):
+        zone = _zone(key, False)
     if isinstance(zone, ZoneInfo) and zone.key:
-        return "zone", [zone.key]
+        return "zone", [zone.key, True]
     if (offset := zone.utcoffset(None)) is not None:
         name = zone.tzname(None)
         return "offset", [offset.total_seconds(), name or datetime.timezone(offset).tzname(None)]
-    in_database = re.fullmatch(r"tzfile\('.*/zoneinfo/(.+)'\)", repr(zone))
-    if key := in_database[1] if in_database else getattr(zone, "zone", None):
-        return "zone", [key]
+    if key:
+        return "zone", [key, False]
     raise FstepsError(
         f"the time zone {zone!r} has no name to save. Give the column a named one, as in "
         '.dt.tz_convert("Europe/Oslo").'
@@ -125,6 +128,10 @@ def _arrow(schema: str) -> pd.ArrowDtype:
     return pd.ArrowDtype(pyarrow.ipc.read_schema(pyarrow.py_buffer(b64decode(schema))).types[0])
 
 
+def _zone(key: str, is_standard: bool) -> Any:
+    return ZoneInfo(key) if is_standard else pd.DatetimeTZDtype(tz=key).tz
+
+
 def _offset(seconds: float, name: str) -> datetime.timezone:
     unnamed = datetime.timezone(offset := datetime.timedelta(seconds=seconds))
     return unnamed if name == unnamed.tzname(None) else datetime.timezone(offset, name)
@@ -153,7 +160,7 @@ MAKERS: dict[str, Callable[..., Any]] = {
     "decimal": Decimal,
     "uuid": UUID,
     "bytes": bytes.fromhex,
-    "zone": ZoneInfo,
+    "zone": _zone,
     "offset": _offset,
     "dtype": pd.api.types.pandas_dtype,
     "text": _text,

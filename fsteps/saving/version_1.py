@@ -49,7 +49,7 @@ def readers(arrays: list[Array]) -> Readers:
         "dtype": lambda name: (
             MAKERS["text"](False, None) if name == "str" else MAKERS["dtype"](name)
         ),
-        "zone": lambda name: pd.DatetimeTZDtype(tz=name).tz,
+        "zone": lambda name: MAKERS["zone"](name, False),
         "timestamp": lambda parts: MAKERS["timestamp"](str(pd.Timestamp(parts[0]).asm8), parts[1]),
         "date": datetime.date.fromisoformat,
     }

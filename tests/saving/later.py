@@ -77,7 +77,8 @@ def write_fixture(target):
         for entry, rec in recipes.items():
             folder, name = entry.split("/")
             with tempfile.TemporaryDirectory() as scratch:
-                (prepped := rec.prep()).save(path := Path(scratch, "file"))
+                rec.prep().save(path := Path(scratch, "file"))
+                prepped = fs.load(path)
                 fixture.write(path, f"{entry}.fsteps")
             if folder == "whole":
                 seen = stored.visible(prepped, name)

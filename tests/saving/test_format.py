@@ -125,7 +125,7 @@ def test_version_1_steps_are_not_robust(path, monkeypatch):
 def test_a_later_release_may_take_a_users_name(path, monkeypatch):
     monkeypatch.setitem(STEPS, "winsorize", STEPS["center"])
     for version in FIXTURES:
-        assert type(opened(version, "whole/own", path).step(1).step) is stored.Winsorize
+        assert type(opened(version, "whole/own", path).step(1).step).__name__ == "Winsorize"
 
 
 def own_step(module, factor, name):
