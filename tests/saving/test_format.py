@@ -243,6 +243,8 @@ def test_odd_dtypes_levels_and_labels_bake_as_before(path, data, dtype, label, o
 
 @pytest.mark.parametrize("zone", [later.PDT, tz.tzoffset("CET", 3600), tz.gettz("Europe/Oslo")])
 def test_zones_keep_their_hours(zone, path):
+    if isinstance(zone, tz.tzfile):
+        pytest.importorskip("pandas", "3", "pandas 2 cannot read the zones of a recent dateutil")
     data = pd.DataFrame({"t": [dt.datetime(2024, month, 1, 9, tzinfo=zone) for month in (1, 7)]})
     loaded = again(recipe(data=data).step_time("t").prep(), path)
     assert loaded.bake(data)["t_hour"].tolist() == [9, 9]
