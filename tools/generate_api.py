@@ -151,10 +151,7 @@ def definition(cls, head, returns, body):
 
 
 def sources():
-    classes = sorted(
-        (cls for cls in STEPS.values() if cls.__module__.startswith("fsteps.")),
-        key=lambda c: c.name,
-    )
+    classes = [cls for _, cls in sorted(STEPS.items())]
     functions = [
         definition(
             cls,

@@ -2749,8 +2749,8 @@ def step_select_tree(
 def step_select_ubayfs(
     *columns: Columns,
     steps: Sequence[SelectionStep] | None = None,
-    n_resamples: int = 100,
-    train_fraction: float = 0.75,
+    n_resamples: int | None = None,
+    train_fraction: float | None = None,
     weights: float | Mapping[Any, float] = 1,
     constraints: Sequence[Constraint] = (),
     blocks: Mapping[str, Columns] | None = None,
@@ -2774,14 +2774,17 @@ def step_select_ubayfs(
 
     The score is a column's posterior mean, and the table adds `count`, `frequency` and `weight`.
     The keep rule sets the size, and the constraints decide who fills it. `tidy` also has the types
-    "votes", "constraints", "blocks" and "metrics".
+    "votes", "constraints", "blocks" and "metrics". With `max_fdr`, the members also vote on shuffled
+    decoys, the table adds `q_value`, and weights and constraints choose among the columns that pass.
 
     Args:
         *columns: Names or selectors; by default, all predictors.
         steps: The members that vote. By default, the unbroken run of `drop=False` steps directly
-            before this one, or else mRMR. A member with no keep rule takes this step's size.
-        n_resamples: How many subsets of the rows each member selects on.
-        train_fraction: The share of each class in a subset.
+            before this one; or else mRMR, or with `max_fdr`, lasso. A member with no keep rule takes
+            this step's size, or with `max_fdr`, the root of the number of columns.
+        n_resamples: How many subsets of the rows each member selects on. By default 100, or with
+            `max_fdr`, 20 for each set of decoys.
+        train_fraction: The share of each class in a subset. By default 0.75, or with `max_fdr`, 0.5.
         weights: Prior votes: one number, or a mapping from names, selectors or blocks. Columns that
             it leaves out get 1, and later entries win.
         constraints: From `max_size`, `must_link`, `cannot_link`, `must_include`,
@@ -2794,7 +2797,7 @@ def step_select_ubayfs(
         optimizer: "exact" finds the best set and proves it; "genetic" is the paper's search.
         population: The genetic search's number of sets.
         generations: Its number of rounds.
-        random_state: Seeds the subsets.
+        random_state: Seeds the subsets and the decoys.
         outcome: The outcome to score against, if the recipe has several.
         given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
         top_p: Keep the best so many.

@@ -8,7 +8,7 @@ import numpy as np
 
 from fsteps.numerics.moments import centre, extremes, nonzero, varies
 from fsteps.numerics.order import ranks
-from fsteps.runtime.arrays import Bools, Floats, Ints, Weights, spans
+from fsteps.runtime.arrays import Floats, Ints, Weights, spans
 from fsteps.runtime.workers import ONE_THREAD, Workers
 
 CorrelationMethod = Literal["pearson", "spearman"]
@@ -88,24 +88,3 @@ class Correlations:
             band = self.between(span, slice(span.start, None))
             band[np.tril_indices(len(band))] = 0
             yield span, band
-
-
-class CorrelationSource:
-    """Columns whose correlations may be asked for. All are prepared only if all are needed."""
-
-    def __init__(self, x: Floats, positions: Ints, numeric: Bools) -> None:
-        """Column j here is column `positions[j]` of `x`. Those not `numeric` correlate with nothing."""
-        self.x, self.positions, self.numeric = x, positions, numeric[positions]
-        self._whole: dict[str, Correlations] = {}
-
-    def among(self, columns: Ints, method: CorrelationMethod) -> Correlations:
-        if method in self._whole:
-            return self._whole[method].of(columns)
-        x = self.x.T[self.positions[columns]]
-        x[~self.numeric[columns]] = 0
-        return Correlations(x.T, method)
-
-    def whole(self, method: CorrelationMethod) -> Correlations:
-        if method not in self._whole:
-            self._whole[method] = self.among(np.arange(len(self.positions)), method)
-        return self._whole[method]

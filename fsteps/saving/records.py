@@ -27,8 +27,9 @@ from fsteps.steps.bases.parts import FittedParts, Part
 from fsteps.steps.bases.removal import FittedRemoval
 from fsteps.steps.impute import FittedIndicators
 from fsteps.steps.impute_model import FittedImputer
+from fsteps.steps.mutate import FittedMutate
 from fsteps.steps.rename import FittedRename
-from fsteps.steps.rows import FittedRows
+from fsteps.steps.rows import FittedFilter, FittedRows
 from fsteps.ubayfs.constraints import Block, Constraint
 from fsteps.ubayfs.solution import Solution
 
@@ -101,6 +102,8 @@ FITTED = {
     "removal": Layout(FittedRemoval, "step columns"),
     "rename": Layout(FittedRename, "step columns new_names"),
     "rows": Layout(FittedRows, "step columns target"),
+    "mutate": Layout(FittedMutate, "step columns parts dropped"),
+    "filter": Layout(FittedFilter, "step columns target codings"),
     "indicators": Layout(FittedIndicators, "step columns"),
     "imputer": Layout(
         FittedImputer,

@@ -8,9 +8,10 @@ from numpy.random import Generator
 
 from fsteps.core.columns import Name
 from fsteps.numerics.blocks import Dense, Store
+from fsteps.numerics.ties import is_heavily_tied
 from fsteps.runtime.arrays import Floats, Ints, check_size
 from fsteps.selection.candidates import Candidates
-from fsteps.selection.capabilities import FAR_OUT, _is_heavily_tied
+from fsteps.selection.capabilities import FAR_OUT
 
 SMALLEST_RATE = 0.001
 _FEWEST_SETS = 10
@@ -61,7 +62,7 @@ class Decoys:
             names.append(name)
         if not data.given:
             return cls(data, names, np.empty(0, dtype=int), np.empty((0, 0)))
-        smooth = np.flatnonzero(~(data.nominal | data.by_column(_is_heavily_tied)))
+        smooth = np.flatnonzero(~(data.nominal | data.by_column(is_heavily_tied)))
         check_size(data.n_rows, len(smooth), "Narrow the columns first, with a test.")
         design = np.column_stack([np.ones(data.n_rows), data.given.basis])
         root = np.ones((data.n_rows, 1)) if data.weights is None else np.sqrt(data.weights)[:, None]

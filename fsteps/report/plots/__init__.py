@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 
 from fsteps.core.arguments import Count, checked
 from fsteps.core.fitted import Fitted
+from fsteps.report.plots.decoys import plot_decoys
 from fsteps.report.plots.evaluation import plot_evaluation as plot_evaluation
 from fsteps.report.plots.scores import plot_path, plot_scores
 from fsteps.report.plots.ubayfs import plot_ubayfs
@@ -28,5 +29,5 @@ def plot_step(fitted: Fitted, kind: StepPlot, top: int, ax: Axes | None) -> Axes
     if kind == "volcano":
         return plot_volcano(fitted, top, ax)
     if isinstance(fitted, FittedUBayFS):
-        return plot_ubayfs(fitted, top, ax)
+        return (plot_ubayfs if fitted.decoy_counts is None else plot_decoys)(fitted, top, ax)
     return plot_scores(fitted, top, ax)

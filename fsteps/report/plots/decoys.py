@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
-from fsteps.report.plots import BLUE, GREY, ORANGE, _axes, _legend, _name_rows, _title
+from fsteps.report.plots.style import BLUE, GREY, ORANGE, axes, legend, name_rows, title
 from fsteps.selection.ubayfs import FittedUBayFS
 
 
@@ -18,7 +18,7 @@ def plot_decoys(fitted: FittedUBayFS, top: int, ax: Axes | None) -> Axes:
     n_sets, places = len(fitted.decoy_counts), np.arange(len(rows))
     decoys = -np.sort(-fitted.decoy_counts)[:, rows.index] * n_sets / len(fitted.solution.votes)
 
-    ax = _axes(ax, 1.6 + 0.22 * len(rows))
+    ax = axes(ax, 1.6 + 0.22 * len(rows))
     ax.barh(places, rows["frequency"], color=np.where(rows["selected"], BLUE, GREY))
     handles = [Patch(color=BLUE, label="selected"), Patch(color=GREY, label="not selected")]
     heights = places + np.linspace(-0.25, 0.25, n_sets)[:, None]
@@ -32,7 +32,7 @@ def plot_decoys(fitted: FittedUBayFS, top: int, ax: Axes | None) -> Axes:
         ax.text(1.03, place, f"q = {q_value:.2g}", va="center", fontsize="x-small", color="#666")
     ax.set(xlim=(0, 1.18), xticks=np.linspace(0, 1, 6), xlabel="share of the votes")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    _name_rows(ax, rows)
-    _title(ax, fitted, len(rows))
-    _legend(ax, [*handles, dots, *lines])
+    name_rows(ax, rows)
+    title(ax, fitted, len(rows))
+    legend(ax, [*handles, dots, *lines])
     return ax
