@@ -1,96 +1,108 @@
 """Scores from a scikit-learn model that the user supplies."""
 
-import copy
-import time
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.exceptions import NotFittedError
-from sklearn.metrics import check_scoring
-from sklearn.pipeline import Pipeline
+from scipy.linalg import qr
 from sklearn.utils import get_tags
-from sklearn.utils.validation import check_is_fitted
 
-from fsteps.numerics.sampling import Split
-from fsteps.runtime.arrays import Array, Floats
+from fsteps.numerics.moments import standardized
+from fsteps.numerics.outcomes import Classes, Survival
+from fsteps.numerics.sampling import Sampling, Split
+from fsteps.runtime.arrays import Array, Floats, Ints
 from fsteps.runtime.errors import FstepsError
-from fsteps.runtime.workers import ONE_THREAD, interruptibly
+from fsteps.runtime.workers import ONE_THREAD
+from fsteps.scoring.answers import Answers
 from fsteps.scoring.dataset import Dataset
+from fsteps.scoring.given import Given
 from fsteps.scoring.greedy import Round, Search
+from fsteps.scoring.metrics import DEFAULT_SCORING, Metric, default_positive
+from fsteps.scoring.splits import draw_splits
+from fsteps.scoring.user_models import (
+    baseline_model,
+    final_model,
+    first_model,
+    fit_model,
+    needs_codes,
+    survival_records,
+)
+
+# Small fits hold the GIL, so only processes help; but they take seconds to start. That pays from
+# this many rows fitted in a round, where each fit also costs as much as some rows would.
+_ROWS_FOR_PROCESSES, _ROWS_PER_FIT = 1_500_000, 2000
 
 
-def seeded(estimator: Any, seed: int) -> Any:
-    """A fresh copy, with every `random_state` that was left open set to `seed`."""
-    model = clone(estimator)
-    open_seeds = [
-        k for k, v in model.get_params().items() if k.endswith("random_state") and v is None
-    ]
-    return model.set_params(**dict.fromkeys(open_seeds, seed))
+def _labels(data: Dataset) -> Array | None:
+    return np.array(data.outcome.labels) if isinstance(data.outcome, Classes) else None
 
 
-def seeded_splits(splitter: Any, seed: int, *data: Any) -> list[Split]:
-    if getattr(splitter, "random_state", seed) is None:
-        splitter = copy.copy(splitter)
-        splitter.random_state = seed
-    return list(splitter.split(*data))
+def _targets(data: Dataset, model: Any = None) -> Array:
+    """The outcome in the user's own labels, unless the `model` cannot take them."""
+    if isinstance(data.outcome, Survival):
+        return survival_records(data.outcome)
+    labels = _labels(data)
+    return (
+        data.y if labels is None or (model is not None and needs_codes(model)) else labels[data.y]
+    )
 
 
-def unfitted(estimator: Any) -> Any:
-    """The estimator without anything that it has learned, which may include its training rows."""
-    try:
-        check_is_fitted(estimator)
-    except NotFittedError:
-        return estimator
-    return clone(estimator)
-
-
-def tasks_of(estimator: Any) -> tuple[str, ...]:
-    if is_classifier(estimator):
-        return ("classification",)
-    return ("regression",) if is_regressor(estimator) else ("classification", "regression")
-
-
-def takes_missing(estimator: Any) -> bool:
-    first = estimator.steps[0][1] if isinstance(estimator, Pipeline) else estimator
-    return bool(get_tags(first).input_tags.allow_nan)
+def _given_columns(given: Given | None, n_rows: int) -> Floats:
+    """The given columns as a model takes them: nominal ones as dummies, and none that others imply."""
+    if given is None:
+        return np.empty((n_rows, 0))
+    x = np.hstack(
+        [
+            column[:, None] == np.arange(1, count) if count else column[:, None]
+            for column, count in zip(given.values.T, given.n_levels, strict=True)
+        ],
+        dtype=float,
+    )
+    order = qr(standardized(x.copy()), mode="r", pivoting=True)[1] if x.size else np.arange(0)
+    return x[:, np.sort(order[: given.basis.shape[1]])]
 
 
 def _comparable(data: Dataset, model: Any) -> Floats:
     """Columns on one scale, without which coefficients would only reflect their units."""
-    return (
-        data.unit_scaled(slice(None))
-        if get_tags(model).input_tags.positive_only
-        else data.standardized()
-    )
+    is_positive = get_tags(first_model(model)).input_tags.positive_only
+    return data.unit_scaled(slice(None)) if is_positive else data.standardized()
 
 
-def _importances(model: Any, x: Floats, y: Array) -> Floats:
-    fitted = interruptibly(clone(model).fit, x, y)
-    fitted = getattr(fitted, "best_estimator_", fitted)
-    fitted = fitted[-1] if isinstance(fitted, Pipeline) else fitted
-    if hasattr(fitted, "feature_importances_"):
-        values = np.asarray(fitted.feature_importances_, dtype=float)
-    elif hasattr(fitted, "coef_"):
-        values = np.abs(np.atleast_2d(fitted.coef_)).mean(axis=0)
-    else:
-        raise FstepsError(
-            f"{type(fitted).__name__} has neither feature_importances_ nor coef_. "
-            "Choose another estimator, or use step_select_forward."
-        )
+def _importances(data: Dataset, model: Any, x: Floats, seed: int) -> Floats:
+    """Of the columns `x`, in a model that also has any given ones."""
+    n_columns = x.shape[1]
+    if data.given:
+        x = np.hstack([x, standardized(_given_columns(data.given, data.n_rows), data.weights)])
+    fitted = final_model(fit_model(model, x, _targets(data, model), data.sampling, seed))
+    values = _read_importances(fitted, isinstance(data.outcome, Survival))
     if len(values) != x.shape[1]:
         raise FstepsError(
             "the estimator changes the number of columns. Move those steps into the recipe."
         )
-    return np.asarray(values)
+    return values[:n_columns]
 
 
-def importances(data: Dataset, model: Any) -> Floats:
-    return _importances(model, _comparable(data, model), data.y)
+def _read_importances(fitted: Any, is_survival: bool) -> Floats:
+    if is_survival and hasattr(fitted, "coef_"):
+        # scikit-survival gives a column for each penalty, the chosen one last, and any intercept first.
+        coefficients = np.reshape(fitted.coef_, (len(fitted.coef_), -1))
+        return np.abs(coefficients[-fitted.n_features_in_ :, -1])
+    try:
+        return np.asarray(fitted.feature_importances_, dtype=float)
+    except (AttributeError, NotImplementedError):
+        if hasattr(fitted, "coef_"):
+            return np.asarray(np.abs(np.atleast_2d(fitted.coef_)).mean(axis=0))
+    raise FstepsError(
+        f"{type(fitted).__name__} has neither feature_importances_ nor coef_. "
+        "Choose another estimator, or use step_select_forward."
+    )
 
 
-def elimination_order(data: Dataset, model: Any) -> Floats:
+def importances(data: Dataset, model: Any, seed: int) -> Floats:
+    return _importances(data, model, _comparable(data, model), seed)
+
+
+def elimination_order(data: Dataset, model: Any, seed: int) -> Floats:
     """1 for the first column to go. A tenth go per fit while over 100 are left, and then one."""
     x, left = _comparable(data, model), np.arange(data.n_columns)
     sizes = [data.n_columns]
@@ -98,55 +110,105 @@ def elimination_order(data: Dataset, model: Any) -> Floats:
         sizes.append(max(sizes[-1] * 9 // 10, 100) if sizes[-1] > 100 else sizes[-1] - 1)
     order = np.full(data.n_columns, float(data.n_columns))
     for size in data.workers.track(sizes[1:], len(sizes) - 1):
-        values = _importances(model, x[:, left], data.y)
+        values = _importances(data, model, x[:, left], seed)
         ranked = left[np.argsort(-(values / (values.max() or 1)).round(9), kind="stable")]
         order[ranked[size:]] = data.n_columns - np.arange(size, len(left))
         left = np.sort(ranked[:size])
     return order
 
 
-def baseline_model(classification: bool) -> Any:
-    """A model with no predictors."""
-    return DummyClassifier() if classification else DummyRegressor()
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """A model to cross-validate on the columns `fixed`, with or without one of `x`."""
+
+    model: Any
+    metric: Metric
+    x: Floats
+    fixed: Floats
+    candidates: Ints
+    y: Array
+    labels: Array | None
+    codes: Ints | None
+    """What the model learns instead of `y`, if it needs them."""
+    folds: list[tuple[Split, Sampling, Sampling]]
+    seed: int
+
+    def scores(self, x: Floats) -> Floats:
+        found = []
+        for (a, b), training, test in self.folds:
+            y = self.y if self.codes is None else self.codes
+            fitted = fit_model(self.model, x[a], y[a], training, self.seed)
+            if self.codes is not None and self.labels is not None:
+                fitted = Answers.of(fitted, x[b], np.arange(len(self.labels))).relabelled(
+                    self.labels
+                )
+            elif self.metric.positive is not None:
+                fitted = Answers.of(fitted, x[b], self.labels)
+            found.append(self.metric(fitted, x[b], self.y[b], test.weights))
+        return np.array(found)
 
 
-def _performance(model: Any, scorer: Any, x: Floats, y: Array, splits: list[Split]) -> float:
-    return float(np.mean([scorer(clone(model).fit(x[a], y[a]), x[b], y[b]) for a, b in splits]))
+def _performance_with(trial: _Trial, index: int) -> float:
+    x = np.column_stack([trial.fixed, trial.x[:, trial.candidates[index]]])
+    return float(trial.scores(x).mean())
 
 
-def _performance_with(job: Any, index: int) -> float:
-    model, scorer, x, y, splits, picks, candidates = job
-    return _performance(model, scorer, x[:, [*picks, candidates[index]]], y, splits)
+def _own_score(model: Any, x: Floats, y: Array) -> float:
+    return float(model.score(x, y))
 
 
-def forward(data: Dataset, model: Any, scoring: Any, cv: Any, seed: int) -> Search:
+def _metric(data: Dataset, model: Any, scoring: Any) -> Metric:
+    task = str(data.outcome.task)
+    if scoring is None:
+        has_own = data.weights is None and task != "survival" and not needs_codes(model)
+        scoring = _own_score if has_own else DEFAULT_SCORING[task]
+    labels = _labels(data)
+    positive = (
+        default_positive(labels.tolist()) if labels is not None and len(labels) == 2 else None
+    )
+    return Metric.of(getattr(scoring, "__name__", str(scoring)), scoring, data.n_classes, positive)
+
+
+def _first_trial(data: Dataset, model: Any, scoring: Any, cv: Any, seed: int) -> _Trial:
     # The model sees columns as it would later, except those that its arithmetic could not resolve.
     low, high = data.bounds
     faint = high - low < 1e-6 * np.maximum(np.abs(high), 1)
-    x = np.where(faint, data.standardized(), data.x) if faint.any() else data.x
-    if cv is None:
-        splits: list[Split] = [(np.arange(data.n_rows), np.arange(data.n_rows))]
+    x, y = np.where(faint, data.standardized(), data.x) if faint.any() else data.x, _targets(data)
+    every, rows = np.arange(data.n_rows), data.sampling.rows
+    splits = [(every, every)] if cv is None else draw_splits(cv, x, y, data.sampling, seed)
+    return _Trial(
+        model=model,
+        metric=_metric(data, model, scoring),
+        x=x,
+        fixed=_given_columns(data.given, data.n_rows),
+        candidates=np.arange(data.n_columns),
+        y=y,
+        labels=_labels(data),
+        codes=data.y if needs_codes(model) else None,
+        folds=[((a, b), rows(a), rows(b)) for a, b in splits],
+        seed=seed,
+    )
+
+
+def forward(data: Dataset, model: Any, scoring: Any, cv: Any, seed: int) -> Search:
+    trial = _first_trial(data, model, scoring, cv, seed)
+    if trial.fixed.size:
+        start = trial.scores(trial.fixed)
     else:
-        splits = (
-            data.sampling.folds(cv, seed)
-            if isinstance(cv, int)
-            else seeded_splits(cv, seed, x, data.y)
-        )
-    scorer = check_scoring(model, scoring)
-    started = time.perf_counter()
-    reached = _performance(baseline_model(bool(data.n_classes)), scorer, x[:, :1], data.y, splits)
-    # Small fits hold the GIL, so only processes help; but they take seconds to start.
-    lasting = (time.perf_counter() - started) * data.n_columns > 0.5
-    workers = data.workers.quiet() if lasting else ONE_THREAD
-    picks: list[int] = []
+        blind, metric = baseline_model(data.outcome.task), trial.metric.for_baseline()
+        start = replace(trial, model=blind, metric=metric).scores(trial.x[:, :1])
+    # A fold with no event, or with one class, cannot tell one column from another.
+    telling = np.flatnonzero(~np.isnan(start))
+    if not len(telling):
+        raise FstepsError("no fold has the rows that the scoring needs. Lower cv.")
+    trial, reached = replace(trial, folds=[trial.folds[k] for k in telling]), start[telling].mean()
+    work = data.n_columns * len(telling) * (data.n_rows + _ROWS_PER_FIT)
+    workers = data.workers.quiet() if work > _ROWS_FOR_PROCESSES else ONE_THREAD
     while True:
-        candidates = np.setdiff1d(np.arange(data.n_columns), picks)
-        job = model, scorer, x, data.y, splits, picks, candidates
         performance = np.full(data.n_columns, np.nan)
-        performance[candidates] = workers.distribute(
-            _performance_with, job, len(candidates), "processes"
+        performance[trial.candidates] = workers.distribute(
+            _performance_with, trial, len(trial.candidates), "processes"
         )
-        picks.append(
-            (yield Round(performance - reached, {"performance": performance}, [performance], 0))
-        )
-        reached = performance[picks[-1]]
+        pick = yield Round(performance - reached, {"performance": performance}, [performance], 0)
+        reached, fixed = performance[pick], np.column_stack([trial.fixed, trial.x[:, pick]])
+        trial = replace(trial, fixed=fixed, candidates=trial.candidates[trial.candidates != pick])
