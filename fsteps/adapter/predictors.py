@@ -1,0 +1,127 @@
+"""A prepped recipe's predictors as a model is to see them, in training and ever after."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from fsteps.core.baking import Plan
+from fsteps.core.columns import Column, Levels, Name, Nominal
+from fsteps.core.fitted import Declared, Fitted
+from fsteps.core.outcome import is_like_an_id
+from fsteps.core.pandas_io import to_frame
+from fsteps.core.roles import PREDICTOR
+from fsteps.core.selectors import all_predictors
+from fsteps.core.step import STEPS
+from fsteps.core.table import Table
+from fsteps.recipes.prepped import PreppedRecipe
+from fsteps.runtime.errors import listing
+
+_REFUSED_BY_BOOSTERS = re.compile(r'[][<>{}":,\x00-\x1f]')
+
+
+def training_table(prepped: PreppedRecipe) -> Table:
+    """The rows that `prepped.bake()` gives, with their groups, weights and copies."""
+    return prepped._training_rows("fit").finished
+
+
+class TrainedCategories(Fitted):
+    """The last step before a model. Those of its columns without `levels` are true or false."""
+
+    levels: dict[Name, Levels]
+
+    @property
+    def reads(self) -> Sequence[Name]:
+        return self.columns
+
+    @property
+    def writes(self) -> Sequence[Name]:
+        return self.columns
+
+    def bake(self, table: Table) -> Table:
+        new: dict[Name, Column] = {}
+        for name in self.columns:
+            if name in self.levels:
+                new[name] = table.nominal(name, self.levels[name])
+            elif (flags := table.columns[name]).dtype == object:  # They have gaps.
+                new[name] = pd.array(flags, dtype="boolean").to_numpy(float, na_value=np.nan)
+        return table.with_columns(new)
+
+
+class Predictors:
+    """Gives each nominal predictor its training categories, and each column its label for the model.
+
+    Attributes:
+        categories: Each column's name, its levels or None if it is true or false, and whether they
+            are ordered.
+        labels: None leaves the names as they are.
+    """
+
+    def __init__(
+        self, prepped: PreppedRecipe, categories: list[tuple[Any, ...]], labels: list[str] | None
+    ) -> None:
+        self.prepped, self.categories, self.labels = prepped, categories, labels
+        self.names = prepped.trained.outputs.with_role(PREDICTOR)
+        self.index = pd.Index(self.names if labels is None else labels)
+        levels = {n: Levels(tuple(v), ordered) for n, v, ordered in categories if v is not None}
+        self.last_step = TrainedCategories(
+            step=cast(Declared, STEPS["as_nominal"](columns=(all_predictors(),), id="to_sklearn")),
+            columns=[name for name, *_ in categories],
+            levels=levels,
+        )
+
+    @classmethod
+    def of(cls, prepped: PreppedRecipe, labels: list[str] | None = None) -> "Predictors":
+        table, schema = training_table(prepped), prepped.trained.outputs
+        categories: list[tuple[Any, ...]] = []
+        for name in schema.names.at(schema.of_kind("nominal", PREDICTOR)):
+            levels = table.nominal(name).levels
+            is_declared = isinstance(table.columns[name], Nominal | pd.Categorical)
+            if not is_declared and all(isinstance(level, bool) for level in levels.values):
+                categories.append((name, None, False))
+            # Free text stays text, for a model that reads it.
+            elif is_declared or not is_like_an_id(len(levels), len(table)):
+                categories.append((name, list(levels.values), levels.ordered))
+        return cls(prepped, categories, labels)
+
+    @cached_property
+    def plan(self) -> Plan:
+        # scikit-learn needs an answer for every row, so row steps are passed over.
+        plan = self.prepped.plan((all_predictors(),), (), row_steps=False)
+        steps = [*plan.steps, self.last_step] if self.categories else plan.steps
+        return replace(plan, steps=steps, output_labels=self.index)
+
+    def of_training(self, table: Table) -> pd.DataFrame:
+        return to_frame(self.last_step.bake(table), self.names, self.index)
+
+    def advice(self, takes_categories: bool) -> str:
+        """What to do about the columns that a model is likely to have rejected."""
+        kinds, coded = self.prepped.trained.outputs.kinds, self.last_step
+        dates = [name for name in self.names if kinds[name] == "datetime"]
+        known = {*dates, *coded.columns}
+        text = [name for name in self.names if kinds[name] != "numeric" and name not in known]
+        nominal = [] if takes_categories else list(coded.levels)
+        remedies = {
+            "holds dates; take their parts with step_date, or remove it with step_rm": dates,
+            'holds ids or free text; set it aside with update_role(..., role="id")': text,
+            "is not numeric; step_dummy may be missing": nominal,
+        }
+        return "".join(f" {listing(names)} {what}." for what, names in remedies.items() if names)
+
+
+def booster_labels(names: Sequence[Name]) -> list[str]:
+    """Distinct names without the characters that LightGBM or XGBoost refuses."""
+    labels, taken = list[str](), set[str]()
+    for name in names:
+        label = stem = _REFUSED_BY_BOOSTERS.sub("_", str(name)) or "_"
+        if label.replace(" ", "_") in taken:  # LightGBM does not tell those two apart.
+            label = f"{stem}_{len(labels)}"
+        while label.replace(" ", "_") in taken:
+            label += "_"
+        taken.add(label.replace(" ", "_"))
+        labels.append(label)
+    return labels
