@@ -2,6 +2,7 @@
 
 from fsteps import ubayfs as ubayfs
 from fsteps.api import Recipe as Recipe
+from fsteps.api import compare as compare
 from fsteps.api import recipe as recipe
 from fsteps.app import dashboard as dashboard
 from fsteps.core.selectors import *  # noqa: F403

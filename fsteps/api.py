@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from fsteps.core.arguments import Jobs, checked
+from fsteps.core.arguments import Estimator, Jobs, checked
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.formula import Formula
 from fsteps.core.selectors import flatten
@@ -17,7 +17,9 @@ from fsteps.runtime.workers import Progress, Workers
 
 if TYPE_CHECKING:
     from fsteps.adapter.estimators import RecipeEstimator
-    from fsteps.evaluation.evaluate import Evaluation
+    from fsteps.evaluation.result import Evaluation
+
+Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 
 
 def recipe(
@@ -72,9 +74,13 @@ class Recipe(PlainRecipe, StepMethods):
         Its parameters are named `<step id>__<argument>` and `model__<argument>`. Only a whole
         estimator can have steps that change the outcome or the rows.
         """
-        from fsteps.adapter.estimators import adapter
+        from fsteps.adapter.estimators import transformer
+        from fsteps.adapter.model import RecipeModel
 
-        return adapter(replace(self, source=None), model)
+        bare = replace(self, source=None)
+        if model is None:
+            return transformer(bare)
+        return RecipeModel(bare, checked("model", model, Estimator))
 
     def evaluate(
         self,
@@ -84,7 +90,10 @@ class Recipe(PlainRecipe, StepMethods):
         cv: Any = 5,
         groups: Any = None,
         scoring: Any = None,
-        grid: Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]] | None = None,
+        positive: Any = None,
+        grid: Grid | None = None,
+        nested: bool = False,
+        permutations: int = 0,
         random_state: int = 0,
         n_jobs: int = -1,
         progress: Progress = None,
@@ -92,29 +101,64 @@ class Recipe(PlainRecipe, StepMethods):
         """Cross-validate the recipe and a model, prepping again inside every fold.
 
         Args:
-            model: A scikit-learn classifier or regressor.
+            model: A scikit-learn classifier or regressor, or a scikit-survival model.
             data: The rows; by default, those that the recipe was made with.
-            cv: How many shuffled folds, stratified for classes; or a scikit-learn splitter or splits.
-            groups: A column's name, or a label per row. A group's rows stay in one fold.
-            scoring: A scikit-learn scorer or its name; by default, accuracy or R squared.
+            cv: How many shuffled folds, stratified by class or event; or a scikit-learn splitter
+                or splits.
+            groups: A column's name, or a label per row. It means what the role "group" does.
+            scoring: A scikit-learn scorer or its name; by default, accuracy, R squared or
+                "concordance". Of several in a list or dict, the first decides what is best.
+            positive: The class that precision, recall and the curves are about. Of two, it is by
+                default the label 1, or else the last level.
             grid: Values to try, by `<step id>__<argument>` or `model__<argument>`.
-            random_state: Seeds the folds, and the model if it has no seed of its own.
+            nested: Whether to search the grid inside each fold, for a score that is not optimistic.
+            permutations: How often to repeat it all on shuffled outcomes, for a `p_value`.
+            random_state: Seeds the folds and shuffles, and the model if it has no seed of its own.
             n_jobs: How many folds to run at once; -1 is all cores.
             progress: As for `prep`.
         """
         from fsteps.evaluation.evaluate import evaluate
 
         workers = Workers(checked("n_jobs", n_jobs, Jobs), progress, "evaluate")
-        frame = self.training_source(data).frame
+        frames: dict[str | None, Any] = {None: self.training_source(data).frame}
         with blame("evaluate"):
             return evaluate(
-                replace(self, source=None),
-                model,
-                frame,
-                cv,
-                groups,
-                scoring,
-                grid,
-                random_state,
-                workers,
+                {None: self}, frames, model, workers,
+                cv, groups, scoring, positive, grid, nested, permutations, random_state,
+            )  # fmt: skip
+
+
+def compare(
+    recipes: Mapping[str, Recipe],
+    model: Any,
+    data: Any = None,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    scoring: Any = None,
+    positive: Any = None,
+    grid: Grid | None = None,
+    nested: bool = False,
+    permutations: int = 0,
+    random_state: int = 0,
+    n_jobs: int = -1,
+    progress: Progress = None,
+) -> "Evaluation":
+    """Evaluate several recipes, by name, on the same folds. The tables add `recipe`.
+
+    The other arguments are those of `Recipe.evaluate`. A step's entry in `grid` is for the recipes
+    that have that step. All must have the same rows, outcome and case weights.
+    """
+    from fsteps.evaluation.evaluate import evaluate
+
+    with blame("compare"):
+        workers = Workers(checked("n_jobs", n_jobs, Jobs), progress, "compare")
+        if not (named := checked("recipes", recipes, Mapping[str, Recipe])):
+            raise FstepsError(
+                'recipes is empty. Give them by name, as in {"all": rec, "few": other}.'
             )
+        frames = {name: each.training_source(data).frame for name, each in named.items()}
+        return evaluate(
+            named, frames, model, workers,
+            cv, groups, scoring, positive, grid, nested, permutations, random_state,
+        )  # fmt: skip

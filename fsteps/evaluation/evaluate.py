@@ -1,264 +1,109 @@
 """Honest cross-validation: the recipe is prepped again inside every fold."""
 
-import warnings
 from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import replace
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier
-from sklearn.metrics import check_scoring as scorer_for
-from sklearn.model_selection import ParameterGrid
 
-from fsteps.adapter.estimators import RecipeModel, plain_targets
-from fsteps.core.arguments import Estimator, Seed, Several, checked
-from fsteps.core.columns import Name
-from fsteps.core.outcome import task_of
-from fsteps.core.related_rows import passed_sampling
-from fsteps.core.roles import OUTCOME, PREDICTOR
-from fsteps.numerics.sampling import Sampling, Split
-from fsteps.numerics.stability import stability
+from fsteps.core.arguments import Estimator, Seed, at_least, checked
+from fsteps.evaluation import grid as grids
+from fsteps.evaluation import tables
+from fsteps.evaluation.estimates import Run, best_of, runs_of, simplest_of
+from fsteps.evaluation.findings import Findings
+from fsteps.evaluation.folds import Fold, Study, run_fold, try_candidates
+from fsteps.evaluation.metrics import is_several, positive_class, read_metrics
+from fsteps.evaluation.result import Evaluation
+from fsteps.evaluation.rows import RecipeName, read_rows, settled_cv
+from fsteps.numerics.ranking import ROUNDING
 from fsteps.recipes.plain import PlainRecipe
-from fsteps.runtime.errors import FstepsError, blame, require_extra, suggestion
-from fsteps.runtime.workers import Workers
-from fsteps.scoring.estimators import baseline_model, seeded, seeded_splits
-from fsteps.selection.base import KEEP_ARGUMENTS
-from fsteps.selection.result import FittedSelection
-from fsteps.selection.wrappers import check_scoring
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
-    """What `Recipe.evaluate` found. Each table starts with the grid's parameters.
-
-    Attributes:
-        summary: A row per grid point: the mean `score`, its `std_error`, the `baseline` score of a
-            model with no predictors, Nogueira's `stability` of the folds' selections, and the mean
-            `n_selected`.
-        folds: A row per grid point and `fold`: `score`, `baseline`, `n_selected` and `selected`.
-        frequency: A row per grid point and selected `variable`: the `count` and `frequency` of
-            folds that kept it.
-    """
-
-    summary: pd.DataFrame
-    folds: pd.DataFrame
-    frequency: pd.DataFrame
-    parameters: list[str]
-    scoring: str
-
-    def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw score and stability against the number of columns."""
-        require_extra("plot", "matplotlib")
-        from fsteps.report.plots import plot_evaluation
-
-        return plot_evaluation(self.summary, self.parameters, self.scoring, ax)
-
-    def __repr__(self) -> str:
-        return f"{self.scoring} over {self.folds['fold'].nunique()} folds\n{self.summary.to_string(index=False)}"
-
-
-class _Result(NamedTuple):
-    score: float
-    baseline: float
-    selected: list[Name]
-    candidates: list[Name]
-
-
-@dataclass(frozen=True, eq=False)
-class _Job:
-    frame: pd.DataFrame
-    outcomes: list[Name]
-    splits: list[Split]
-    candidates: dict[int, RecipeModel]
-    """By grid point, in the order in which each can reuse the most of the one before."""
-    baseline: Any
-    scorer: Any
+from fsteps.runtime.arrays import Floats
+from fsteps.runtime.errors import FstepsError, blame
+from fsteps.runtime.workers import ONE_THREAD, Workers
+from fsteps.scoring.splits import DEFAULT_FOLDS
 
 
 def evaluate(
-    recipe: PlainRecipe,
+    recipes: Mapping[RecipeName, PlainRecipe],
+    frames: Mapping[RecipeName, pd.DataFrame],
     model: Any,
-    frame: pd.DataFrame,
+    workers: Workers,
     cv: Any,
     groups: Any,
     scoring: Any,
+    positive: Any,
     grid: Any,
+    nested: bool,
+    permutations: int,
     seed: int,
-    workers: Workers,
 ) -> Evaluation:
-    model = seeded(checked("model", model, Estimator), checked("random_state", seed, Seed))
-    check_scoring(scoring)
-    table, schema = recipe.blueprint.read(frame)
-    outcomes = schema.with_role(OUTCOME)
-    if not outcomes:
-        raise FstepsError('it needs an outcome. Give the recipe one, as in recipe("y ~ .", data).')
-    points = list(ParameterGrid(grid or {}))
-    splits = _splits(frame, outcomes, is_classifier(model), cv, groups, seed)
-    if (
-        not is_classifier(model)
-        and scoring in (None, "r2")
-        and min(len(test) for _, test in splits) < 2
-    ):
-        raise FstepsError(
-            'R squared needs two rows in each fold. Use scoring="neg_mean_squared_error".'
-        )
-    with suppress(FstepsError):  # A step that needs the task will say what is wrong with it.
-        # A fold has fewer distinct values than the whole, and might pass for classes.
-        if all(task_of(table, name, recipe.blueprint.task) == "regression" for name in outcomes):
-            recipe = replace(recipe, blueprint=replace(recipe.blueprint, task="regression"))
-    whole = RecipeModel(recipe, model)
-    job = _Job(
-        frame,
-        outcomes,
-        splits,
-        _candidates(whole, points),
-        baseline_model(is_classifier(model)),
-        scorer_for(whole, scoring),
-    )
-    by_fold = workers.distribute(_run_fold, job, len(splits))
-    name = scoring or ("accuracy" if is_classifier(model) else "r2")
-    results = [[fold[number] for fold in by_fold] for number in range(len(points))]
-    return _tabulate(points, results, name if isinstance(name, str) else "score")
+    model, seed = checked("model", model, Estimator), checked("random_state", seed, Seed)
+    permutations = checked("permutations", permutations, Annotated[int, at_least(0)])
+    if checked("nested", nested, bool) and not grid:
+        raise FstepsError("nested=True searches a grid inside each fold, so it needs grid=.")
+    recipes = {name: _fixed_to(frames[name], recipe) for name, recipe in recipes.items()}
+    rows = read_rows({name: r.blueprint for name, r in recipes.items()}, frames, model, groups)
+    candidates = grids.candidates(recipes, model, grid, rows, seed)
+    positive = positive_class(positive, rows)
+    metrics = read_metrics(scoring, positive, rows, candidates)
+    cv = settled_cv(cv, rows, next(iter(frames.values())), seed)
+    inner = (cv if isinstance(cv, int) else DEFAULT_FOLDS) if nested else None
+    study = Study(rows, rows.splits(cv, seed), candidates, metrics, seed, inner)
 
-
-def _candidates(whole: RecipeModel, points: list[dict[str, Any]]) -> dict[int, RecipeModel]:
-    def reuse_order(number: int) -> Any:
-        # Points that share their scores go together, the longest greedy search first.
-        point = points[number]
-        keeps = {
-            name: value
-            for name, value in point.items()
-            if name.rsplit("__", 1)[-1] in KEEP_ARGUMENTS
-        }
-        rest = [
-            repr(value)
-            for name, value in point.items()
-            if name not in keeps and not name.startswith("model")
-        ]
-        return rest, [
-            -(value or 0) if name.endswith("top_p") else value or 0 for name, value in keeps.items()
-        ]
-
-    candidates: dict[int, RecipeModel] = {}
-    for number in sorted(range(len(points)), key=reuse_order):
-        for name in points[number]:
-            if "__" not in name and name != "model":
-                advice = suggestion(name, whole.get_params()) or " Write <step id>__<argument>."
-                raise FstepsError(f"grid has no parameter {name!r}.{advice}")
-        candidates[number] = clone(whole).set_params(**points[number])
-    return candidates
-
-
-def _run_fold(job: _Job, fold: int) -> dict[int, _Result]:
-    training, test = (job.frame.iloc[rows] for rows in job.splits[fold])
-    x, y = test.drop(columns=job.outcomes), plain_targets(test[job.outcomes])
-    results, prepped = {}, None
-    with blame(f"fold {fold + 1}"):
-        blind = clone(job.baseline).fit(training, plain_targets(training[job.outcomes]))
-        baseline = job.scorer(blind, x, y)
-        for number, candidate in job.candidates.items():
-            recipe = candidate.recipe
-            prepped = (
-                prepped.with_blueprint(recipe.blueprint)
-                if prepped
-                else recipe.prep(training, n_jobs=1, progress=False)
-            )
-            fitted = clone(candidate).fit_to(prepped)
-            offered = [
-                name
-                for step in prepped.trained.steps
-                if isinstance(step, FittedSelection)
-                for name in step.columns
-            ]
-            selected = prepped.trained.outputs.with_role(PREDICTOR)
-            results[number] = _Result(job.scorer(fitted, x, y), baseline, selected, offered)
-    return results
-
-
-def _splits(
-    frame: pd.DataFrame, outcomes: list[Name], classes: bool, cv: Any, groups: Any, seed: int
-) -> list[Split]:
-    """Training and test positions, among the rows that have an outcome."""
-    known = np.flatnonzero(frame[outcomes].notna().to_numpy().all(axis=1))
-    y = frame[outcomes].iloc[known]
-    labels = None if groups is None else passed_sampling(frame, groups).groups
-    its_labels = None if labels is None else labels[known]
-    if hasattr(cv, "get_n_splits"):
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The groups parameter is ignored")  # Checked below.
-            within = seeded_splits(cv, seed, known, plain_targets(y), its_labels)
-    elif np.iterable(cv) and not isinstance(cv, str):
-        within = [
-            (np.flatnonzero(np.isin(known, a)), np.flatnonzero(np.isin(known, b))) for a, b in cv
-        ]
-    else:
-        count = checked("cv", cv, Several)
-        units = len(known) if its_labels is None else len(np.unique(its_labels))
-        if count > units:
-            raise FstepsError(
-                f"cv={count} needs as many {'rows' if groups is None else 'groups'}, but there are {units}."
-            )
-        strata = pd.factorize(y.iloc[:, 0])[0] if classes else np.zeros(len(known), dtype=int)
-        sampling = Sampling.of(len(known), strata, its_labels)
-        within = sampling.folds(count, seed, spare_lone_rows=strata.max() == 1)
-    splits = [(known[training], known[test]) for training, test in within]
-    if labels is not None and any(
-        np.isin(labels[test], labels[training]).any() for training, test in splits
-    ):
-        raise FstepsError(
-            "cv puts rows of one group on both sides of a fold. Give a number, or a group splitter."
-        )
-    return splits
-
-
-def _tabulate(
-    points: list[Mapping[str, Any]], results: list[list[_Result]], scoring: str
-) -> Evaluation:
-    summary, by_fold, frequency = [], [], []
-    for point, its_results in zip(points, results, strict=True):
-        universe = pd.Index(
-            list(dict.fromkeys(name for r in its_results for name in (*r.candidates, *r.selected)))
-        )
-        kept = np.array([universe.isin(result.selected) for result in its_results])
-        scores = pd.Series([result.score for result in its_results])
-        summary.append(
-            {
-                **point,
-                "score": scores.mean(skipna=False),
-                "std_error": scores.sem(),
-                "baseline": np.mean([result.baseline for result in its_results]),
-                "stability": stability(kept),
-                "n_selected": kept.sum(axis=1).mean(),
-            }
-        )
-        for fold, (score, baseline, selected, _) in enumerate(its_results, 1):
-            by_fold.append(
-                {
-                    **point,
-                    "fold": fold,
-                    "score": score,
-                    "baseline": baseline,
-                    "n_selected": len(selected),
-                    "selected": selected,
-                }
-            )
-        counts = kept.sum(axis=0)
-        for j in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
-            frequency.append(
-                {
-                    **point,
-                    "variable": universe[j],
-                    "count": counts[j],
-                    "frequency": counts[j] / len(kept),
-                }
-            )
-    parameters = list(dict.fromkeys(name for point in points for name in point))
-    frequencies = pd.DataFrame(frequency, columns=[*parameters, "variable", "count", "frequency"])
+    runs = _runs(study, workers)
+    search = _runs(replace(study, inner_folds=None), workers) if nested else runs
+    p_values = _p_values(runs, cv, permutations, workers) if permutations else None
+    layout = tables.Layout(runs, nested, is_several(scoring))
     return Evaluation(
-        pd.DataFrame(summary), pd.DataFrame(by_fold), frequencies, parameters, scoring
+        summary=layout.summary(p_values, workers),
+        folds=layout.folds(),
+        frequency=layout.frequency(),
+        predictions=layout.predictions(),
+        parameters=layout.parameters,
+        scoring=metrics[0].name,
+        _findings=Findings.of(runs, best_of(search), simplest_of(search), positive),
     )
+
+
+def _fixed_to(frame: pd.DataFrame, recipe: PlainRecipe) -> PlainRecipe:
+    """With its roles settled, so that they are the same in every fold."""
+    blueprint = recipe.blueprint
+    blueprint = blueprint.fixed_to(frame) if blueprint.layout is None else blueprint
+    return replace(recipe, blueprint=blueprint, source=None)
+
+
+def _runs(study: Study, workers: Workers) -> list[Run]:
+    work = run_fold if study.inner_folds is None else _search_in_fold
+    return runs_of(study, workers.distribute(work, study, len(study.splits)))
+
+
+def _search_in_fold(study: Study, number: int) -> list[Fold]:
+    """Each recipe's best grid point, as the training rows alone judge it, tried on the test rows."""
+    split, count = study.splits[number], study.inner_folds or DEFAULT_FOLDS
+    with blame(f"fold {number + 1}"):
+        with blame("inner search"):
+            splits = study.rows.splits_within(split[0], count, study.seed)
+            inner = replace(study, splits=splits, metrics=study.metrics[:1], inner_folds=None)
+            runs = _runs(inner, ONE_THREAD)
+        winners = [
+            best_of([run for run in runs if run.recipe == name]) for name in study.rows.frames
+        ]
+        return try_candidates(study, split, [run.folds[0].candidate for run in winners])
+
+
+def _best_when_shuffled(job: tuple[Study, Any], number: int) -> Floats:
+    study, cv = job
+    with blame(f"permutation {number + 1}"):
+        rows = study.rows.shuffled(np.random.default_rng([study.seed, number]))
+        runs = _runs(replace(study, rows=rows, splits=rows.splits(cv, study.seed)), ONE_THREAD)
+        return np.asarray(np.fmax.reduce([run.scores for run in runs]))
+
+
+def _p_values(runs: list[Run], cv: Any, count: int, workers: Workers) -> Floats:
+    """By run and metric. Taking each shuffle's best allows for the choice among the runs."""
+    job, workers = (runs[0].study, cv), replace(workers, label="permutations")
+    by_chance = np.array(workers.distribute(_best_when_shuffled, job, count))
+    scores = np.array([run.scores for run in runs])
+    beaten = (by_chance[:, None] < scores - ROUNDING * np.abs(scores)).sum(axis=0)
+    return np.where(np.isnan(scores), np.nan, (count + 1 - beaten) / (count + 1))
