@@ -77,10 +77,8 @@ class RecipeModel(RecipeEstimator):
         trained = prepped.trained
         outcomes = outcome_names(trained.blueprint, trained.inputs, trained.outputs)
         table, task = _rows_to_learn(prepped, outcomes), task_for(self.model, trained.blueprint)
-        y, names = (
-            plain_targets(to_frame(table, outcomes), task),
-            trained.outputs.with_role(PREDICTOR),
-        )
+        y = plain_targets(to_frame(table, outcomes), task)
+        names = trained.outputs.with_role(PREDICTOR)
         model, params = (self.model, params) if names else (user_models.baseline_model(task), {})
         is_booster = user_models.is_booster(model)
         predictors = Predictors.of(

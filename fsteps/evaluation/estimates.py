@@ -94,10 +94,8 @@ class Run:
     def _resamples(self) -> Iterator[Ints]:
         """Bootstrap samples of the held-out rows or groups, in which no class is lost."""
         seen, entries = np.unique(self.tested, return_inverse=True)
-        sampling, random = (
-            self.study.rows.sampling.rows(seen),
-            np.random.default_rng(self.study.seed),
-        )
+        sampling = self.study.rows.sampling.rows(seen)
+        random = np.random.default_rng(self.study.seed)
         strata = sampling.strata
         for _ in range(_RESAMPLES if sampling.n_units > 1 else 0):
             counts = sampling.bootstrap(random)

@@ -60,10 +60,8 @@ def _estimator(
             raise FstepsError(f"grid has no parameter {name!r}.{advice}")
     copies = {k: clone(v, safe=False) if k.startswith("model") else v for k, v in point.items()}
     chosen = clone(whole).set_params(**copies)
-    model, blueprint = (
-        seeded(checked("model", chosen.model, Estimator), seed),
-        chosen.recipe.blueprint,
-    )
+    model = seeded(checked("model", chosen.model, Estimator), seed)
+    blueprint = chosen.recipe.blueprint
     if task_for(model, blueprint) != rows.task:
         raise FstepsError(
             f"the grid's {type(model).__name__} is not for {rows.task}, as the model is."

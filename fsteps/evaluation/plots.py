@@ -143,10 +143,10 @@ def plot_frequency(found: Findings, ax: Axes | None) -> Axes:
     ax.barh(range(len(shown)), list(shown.values()), color=BLUE)
     ax.set_yticks(range(len(shown)), map(_short, shown), parse_math=False)
     ax.tick_params(axis="y", length=0)
-    title = f"{total:,} kept in some fold" + (
+    title = f"Columns that some fold kept: {total:,}" + (
         f" ({len(shown)} shown)" if len(shown) < total else ""
     )
-    title = title if found.leader is None else f"{_short(found.leader)}: {title}"
+    title = title if found.leader is None else f"{title}, by {_short(found.leader)}"
     limits = {"xlim": (0, 1), "ylim": (max(len(shown), 1) - 0.4, -0.6)}
     return _finish(ax, title, xlabel="share of folds that kept the column", **limits)
 

@@ -45,7 +45,7 @@ class Answers(BaseEstimator):
         if classes is None:
             return cls({PREDICT: model.predict(x)}, None, predicts_risk(model))
         methods = methods_of(model, len(classes))
-        if hasattr(model, "ask"):
+        if hasattr(model, "ask"):  # A recipe and a model, which then bakes only once.
             values = dict(zip(methods, model.ask(x, *methods), strict=True))
         else:
             values = {method: getattr(model, method)(x) for method in methods}

@@ -34,7 +34,12 @@ _ROWS_FOR_PROCESSES, _ROWS_PER_FIT = 1_500_000, 2000
 
 
 def _labels(data: Dataset) -> Array | None:
-    return np.array(data.outcome.labels) if isinstance(data.outcome, Classes) else None
+    """The classes. Those that scikit-learn would not take for any, such as intervals, are numbered."""
+    if not isinstance(data.outcome, Classes):
+        return None
+    labels = data.outcome.labels
+    is_usual = all(isinstance(label, str | int) for label in labels)
+    return np.array(labels) if is_usual else np.arange(len(labels))
 
 
 def _targets(data: Dataset, model: Any = None) -> Array:

@@ -87,8 +87,8 @@ def needs_codes(model: Any) -> bool:
 
 def is_linear(model: Any) -> bool:
     final = final_model(model)
-    is_kernel_free = getattr(final, "kernel", None) == "linear"
-    return is_kernel_free or any(".linear_model" in c.__module__ for c in type(final).__mro__)
+    has_linear_kernel = getattr(final, "kernel", None) == "linear"
+    return has_linear_kernel or any(".linear_model" in c.__module__ for c in type(final).__mro__)
 
 
 def predicts_risk(fitted: Any) -> bool:

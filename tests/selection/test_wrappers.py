@@ -114,3 +114,9 @@ def test_given_sets_a_confounded_column_aside():
 
     assert select("function", tied, within_sites, given="site", top_p=1).selected == ["x0"]
     assert select("function", data, f_classif, given="site", top_p=1).selected == ["x0"]
+
+
+def test_classes_may_be_fractions():
+    data, model = planted(), RidgeClassifier()
+    halves = data.assign(y=data["y"] + 0.5)
+    assert_allclose(scores("vip", halves, estimator=model), scores("vip", data, estimator=model))
