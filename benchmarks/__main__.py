@@ -11,6 +11,7 @@ from benchmarks import (
     out_of_core,
     preprocessing,
     selection,
+    serving,
     simulation,
     worth,
 )
@@ -21,6 +22,7 @@ SUITES = {
     for suite in (
         selection.relief, selection.information, selection.fcq, selection.votes, selection.swlda,
         forests.forests, lasso.lasso, worth.worth, discoveries.discoveries, selection.optimum,
+        serving.serving,
         preprocessing.tall, preprocessing.wide, first_use.first, first_use.growth, catalogue.awkward,
         catalogue.methods, catalogue.steps, out_of_core.dask, simulation.simulation,
     )

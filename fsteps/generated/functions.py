@@ -1814,14 +1814,15 @@ def step_select_forward(
 ) -> SelectionStep:
     """Pick, again and again, the column that most improves a scikit-learn model.
 
-    The score is the gain, at first over a model with no predictors. The table adds the
-    `performance` after each pick.
+    The score is the gain, at first over a model with only the `given` columns, or with none. The
+    table adds the `performance` after each pick.
 
     Args:
         *columns: Names or selectors; by default, all predictors.
         estimator: The model. It may also be given by position.
         random_state: Seeds the folds, and the model if it has no seed of its own.
-        scoring: A scikit-learn scorer or its name; by default, the model's own score.
+        scoring: A scikit-learn scorer or its name; by default, the model's own score, or with
+            case weights accuracy or R squared, or for survival "concordance".
         cv: How many shuffled folds, or a scikit-learn splitter, or None to score on the training rows.
         outcome: The outcome to score against, if the recipe has several.
         given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
@@ -1877,8 +1878,12 @@ def step_select_function(
 ) -> SelectionStep:
     """Score with your own `function(X, y)`.
 
-    `X` is a frame of the columns that vary, sorted by name. `y` is a series, or None if the recipe
-    has no outcome. Return a score per column: in that order, or by name in a series or mapping.
+    `X` is a frame of the columns that vary, sorted by name. `y` is a series; a frame of the time and
+    the event for survival; or None if the recipe has no outcome. Return a score per column: in that
+    order, or by name in a series or mapping.
+
+    A function with an argument called `sample_weight`, `groups` or `given` gets those too, or None
+    where there are none. Case weights need the first. Without the last, `X` and a numeric `y` come adjusted.
 
     Args:
         *columns: Names or selectors; by default, all predictors.

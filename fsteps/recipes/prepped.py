@@ -60,7 +60,7 @@ class PreppedRecipe:
         """
         terms = flatten(columns) if columns else None
         if new_data is None:
-            finished = self._training_rows("bake() without data").finished
+            finished = self.training_rows("bake() without data").finished
             assert self._source is not None
             return self._source.restore(to_frame(finished, self._wanted(terms)), self.trained.steps)
         return frames.bake(self.plan(terms, frames.labels_of(new_data)), new_data)
@@ -137,7 +137,7 @@ class PreppedRecipe:
         return self.with_blueprint(self.trained.blueprint.updated(id, params))
 
     def with_blueprint(self, blueprint: Blueprint) -> "PreppedRecipe":
-        rows = self._training_rows("revise")
+        rows = self.training_rows("revise")
         pairs = zip(self.trained.blueprint.steps, blueprint.steps, strict=True)
         changed = next((position for position, (old, new) in enumerate(pairs) if old != new), None)
         return (
@@ -146,7 +146,7 @@ class PreppedRecipe:
             else PreppedRecipe(*retrain(self.trained, rows, blueprint, changed), self._source)
         )
 
-    def _training_rows(self, purpose: str) -> TrainingRows:
+    def training_rows(self, purpose: str) -> TrainingRows:
         if self._rows is None:
             raise FstepsError(
                 f"{purpose} needs the training rows, which a saved or pickled recipe does not hold. "

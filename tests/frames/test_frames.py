@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 import fsteps as fs
 from fsteps import FstepsError, recipe
-from fsteps.evaluation import evaluate as evaluation
+from fsteps.evaluation import folds
 from fsteps.selection import voting as voting_module
 from tests.contract.examples import mixed
 from tests.support import planted
@@ -102,7 +102,7 @@ def test_a_cluster_gives_identical_results_even_if_a_worker_dies(client, tmp_pat
     voting = rec.step_select_ubayfs(steps=[fs.step_select_function(score)], top_p=5, n_resamples=20)
     folding = rec.step_select_aov(top_p=5)
     expected = voting.prep().step(1).votes, folding.evaluate(LogisticRegression()).folds
-    for carrier in (voting_module._Election, evaluation._Job):
+    for carrier in (voting_module._Election, folds.Study):
         monkeypatch.setattr(carrier, "__getstate__", lambda self: sent.append(1) or self.__dict__)
     with joblib.parallel_config(backend="dask"):
         assert_frame_equal(voting.prep().step(1).votes, expected[0])

@@ -1,4 +1,4 @@
-"""Matplotlib figures of scores, greedy paths, UBayFS and evaluations."""
+"""Matplotlib figures of what a selection step found."""
 
 from typing import Literal
 
@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from fsteps.core.arguments import Count, checked
 from fsteps.core.fitted import Fitted
 from fsteps.report.plots.decoys import plot_decoys
-from fsteps.report.plots.evaluation import plot_evaluation as plot_evaluation
 from fsteps.report.plots.scores import plot_path, plot_scores
 from fsteps.report.plots.ubayfs import plot_ubayfs
 from fsteps.report.plots.volcano import plot_volcano

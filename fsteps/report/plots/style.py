@@ -51,12 +51,16 @@ def _where_they_differ(texts: list[str]) -> list[str]:
     return [head + _cut(text[start : len(text) - end], room) + tail for text in texts]
 
 
+def short_name(name: object) -> str:
+    return _cut(str(name), _LONGEST_NAME)
+
+
 def short_names(names: Iterable[object]) -> list[str]:
     """Names that fit beside a figure, and still differ from each other."""
     texts = list(map(str, names))
     alike = defaultdict(list)
     for text in texts:
-        alike[_cut(text, _LONGEST_NAME)].append(text)
+        alike[short_name(text)].append(text)
     short: dict[str, str] = {}
     for cut, group in alike.items():
         labels = _where_they_differ(group) if len(set(group)) > 1 else [cut] * len(group)
