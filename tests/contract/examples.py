@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.impute import SimpleImputer
 from sklearn.tree import DecisionTreeClassifier
 
 import fsteps
@@ -58,6 +59,7 @@ _COLUMNS = {"numeric": ["a", "b", "share"], "nominal": ["kind", "grade"], "datet
 _SPECIAL = {
     "as_nominal": (["grade", "kind"], {}),
     "as_numeric": (["grade"], {}),
+    "count": (None, {"pattern": "[u2]"}),
     "cut": (None, {"breaks": [1, 10]}),
     "downsample": (["grade"], {}),
     "filter": ([], {"function": a_is_large, "inputs": "a"}),
@@ -73,9 +75,15 @@ _SPECIAL = {
     "naomit": (["gappy"], {}),
     "other": (None, {"threshold": 0.35}),
     "ratio": (["a"], {"denom": "b"}),
+    "regex": (None, {"pattern": "[u2]"}),
     "relevel": (["grade"], {"ref_level": 2}),
     "rename": ([{"a": "first", "kind": "sort"}], {}),
+    "residualize": (None, {"on": "grade"}),
     "rm": (["share"], {}),
+    "smote": (["grade"], {}),
+    "tf": (["kind"], {}),
+    "tfidf": (["kind"], {"ngrams": 2}),
+    "transformer": (None, {"estimator": SimpleImputer(keep_empty_features=True)}),
     "upsample": (["grade"], {}),
     "select_boruta": (None, {"trees": 15, "max_runs": 8}),
     "select_forests": (None, {"trees": 25}),
@@ -110,6 +118,9 @@ def example_step(name, **changes):
 
 def example_data(name, **options):
     data = mixed(**options)
+    if name in ("tf", "tfidf"):
+        phrases = {"u": "Up, up and away", "v": "very far away"}
+        data["kind"] = data["kind"].replace(phrases)
     for_numbers = name in SELECTIONS and "classification" not in takes(name).tasks
     return data.assign(y=(data["y"] == "yes") + data["share"] / 7) if for_numbers else data
 

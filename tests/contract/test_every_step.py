@@ -39,7 +39,11 @@ def test_reports_before_and_after_prep(name, prepped):
 
 def test_baking_the_training_frame_gives_the_training_result(name, prepped):
     data = example_data(name)
-    assert_frame_equal(prepped.bake(data), data if example_step(name).skip else prepped.bake())
+    expected = data if example_step(name).skip else prepped.bake()
+    cross_fitted = prepped.step(1).writes if name == "lencode" else []
+    assert_frame_equal(
+        prepped.bake(data).drop(columns=cross_fitted), expected.drop(columns=cross_fitted)
+    )
 
 
 def test_rows_bake_alike_alone_and_together(prepped, new):
@@ -149,8 +153,8 @@ def test_pickles_without_its_rows(name, prepped, new):
 
 
 def test_saves_and_loads_exactly(name, prepped, new, tmp_path):
-    if name == "mutate":
-        with pytest.raises(FstepsError, match="'mutate' needs your function"):
+    if name in ("mutate", "transformer"):
+        with pytest.raises(FstepsError, match=f"'{name}' needs your function"):
             prepped.save(tmp_path / "file")
         assert not list(tmp_path.iterdir())
         return

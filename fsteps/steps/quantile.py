@@ -1,0 +1,72 @@
+"""Reshaping numeric columns by their training quantiles."""
+
+import numpy as np
+
+from fsteps.core.columns import Name
+from fsteps.core.fitted import TidyColumns
+from fsteps.numerics.moments import nonzero
+from fsteps.numerics.order import ranks
+from fsteps.runtime.arrays import Floats, Weights
+from fsteps.steps.bases.numeric import NumericStep, Statistics
+
+_MOST_KNOTS = 1000
+
+
+class OrderNorm(NumericStep, name="ordernorm", title="Normal scores"):
+    """Make each column normal: the value of rank r among n becomes the normal quantile (r - 0.5) / n.
+
+    Ties share their mean rank. It keeps at most 1,000 training values, and interpolates between
+    them. Beyond their range, scores go on growing ever more slowly, so order is always kept.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": [1, 10, 1000]})
+        >>> recipe(data=data).step_ordernorm("x").prep().bake().x.round(2).tolist()
+        [-0.97, 0.0, 0.97]
+    """
+
+    def learn(self, x: Floats, weights: Weights) -> Statistics:
+        from scipy.special import ndtri
+
+        observed = ~np.isnan(x)
+        total = observed.sum(axis=0) if weights is None else weights @ observed
+        shares = np.sort((ranks(x, weights) - 0.5) / nonzero(total), axis=0).clip(1e-15, 1 - 1e-15)
+        # Missing values sort last, where they become repeats of the largest.
+        values, scores = (np.fmax.accumulate(each) for each in (np.sort(x, axis=0), ndtri(shares)))
+        if len(x) > _MOST_KNOTS:
+            kept = np.column_stack([_knots(column) for column in scores.T])
+            values, scores = (np.take_along_axis(each, kept, axis=0) for each in (values, scores))
+        return {"values": values, "scores": scores}
+
+    def transform(self, x: Floats, learned: Statistics) -> Floats:
+        values, scores = learned["values"], learned["scores"]
+        slope = (scores[-1] - scores[0]) / nonzero(values[-1] - values[0])
+        beyond = np.arcsinh((x - x.clip(values[0], values[-1])) * slope)
+        return _interpolated(x, values, scores) + beyond
+
+    def untransform(self, x: Floats, learned: Statistics) -> Floats:
+        values, scores = learned["values"], learned["scores"]
+        slope = (values[-1] - values[0]) / nonzero(scores[-1] - scores[0])
+        beyond = np.sinh(x - x.clip(scores[0], scores[-1])) * slope
+        return _interpolated(x, scores, values) + beyond
+
+    def report(self, columns: list[Name], learned: Statistics) -> TidyColumns:
+        values, scores = learned["values"].T, learned["scores"].T
+        distinct = np.diff(values, prepend=-np.inf) > 0
+        return {
+            "terms": [columns[j] for j in np.nonzero(distinct)[0]],
+            "value": values[distinct],
+            "score": scores[distinct],
+        }
+
+
+def _knots(scores: Floats) -> np.ndarray:
+    """Positions in a sorted column: all its distinct values, or those nearest to evenly spaced scores."""
+    distinct, first = np.unique(scores, return_index=True)
+    if len(distinct) <= _MOST_KNOTS:
+        return np.pad(first, (0, _MOST_KNOTS - len(first)), "edge")
+    wanted = np.linspace(distinct[0], distinct[-1], _MOST_KNOTS)
+    return first[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, wanted)]
+
+
+def _interpolated(x: Floats, knots: Floats, heights: Floats) -> Floats:
+    return np.array([np.interp(*each) for each in zip(x.T, knots.T, heights.T, strict=True)]).T
