@@ -7,9 +7,8 @@ from fsteps.runtime.jit import kernel
 from fsteps.runtime.workers import Workers, one_blas_thread
 
 # Up to this many columns, a tree beats comparing all pairs.
-_TREE_COLUMNS = 4
-_PAIRS_AT_ONCE = 2**20
-_LANES = 64
+_TREE_COLUMNS = 6
+_PAIRS_AT_ONCE = 2**19
 _FAR = 1e30
 
 
@@ -26,7 +25,8 @@ def nearest_rows(x: Floats, codes: Ints, mismatch: float, count: int, workers: W
     # Single precision quickly gives a lower bound on each distance, and few need working out exactly.
     squares = np.einsum("ij,ij->i", x, x) * (1 - 2 * (x.shape[1] + 4) * np.finfo(np.float32).eps)
     left = np.column_stack([x, squares, np.ones(len(x))]).astype(np.float32)
-    right = np.zeros((left.shape[1], -(-len(x) // _LANES) * _LANES), dtype=np.float32)
+    run = 32 * max(round(len(x) ** 0.5 / 32), 1)
+    right = np.zeros((left.shape[1], -(-len(x) // run) * run), dtype=np.float32)
     right[:, : len(x)], right[-1, len(x) :] = (
         np.vstack([-2 * x.T, np.ones(len(x)), squares]),
         2 * _FAR,
@@ -34,7 +34,7 @@ def nearest_rows(x: Floats, codes: Ints, mismatch: float, count: int, workers: W
     found = np.empty((len(x), count), dtype=np.intp)
 
     def search(span: slice) -> None:
-        bounds = (left[span] @ right).reshape(span.stop - span.start, -1, _LANES)
+        bounds = (left[span] @ right).reshape(span.stop - span.start, -1, run)
         _search(bounds, span.start, x, codes, (mismatch / unit) ** 2, found[span])
 
     pieces = spans(len(x), max(_PAIRS_AT_ONCE // len(x), 32))
@@ -46,7 +46,9 @@ def nearest_rows(x: Floats, codes: Ints, mismatch: float, count: int, workers: W
 def _by_tree(x: Floats, count: int, workers: Workers) -> Ints:
     from scipy.spatial import KDTree
 
-    found = KDTree(x).query(x, count + 1, workers=workers.threads)[1]
+    tree, found = KDTree(x, 32, balanced_tree=False), np.empty((len(x), count + 1), dtype=np.intp)
+    # In the tree's own order, one row's search leaves the cache ready for the next.
+    found[tree.indices] = tree.query(x[tree.indices], count + 1, workers=workers.threads)[1]
     # Among equal rows, a row need not come first in its own list, or be in it at all.
     own = found == np.arange(len(x))[:, None]
     own[~own.any(axis=1), -1] = True
@@ -54,33 +56,27 @@ def _by_tree(x: Floats, count: int, workers: Workers) -> Ints:
 
 
 @kernel
-def _lowest(bounds: Floats) -> Floats:
-    """From bounds by row, turn and lane, each row's lowest in each lane."""
-    lowest = np.full((len(bounds), _LANES), 2 * _FAR, dtype=np.float32)
-    for row in range(len(bounds)):
-        for turn in range(bounds.shape[1]):
-            for lane in range(bounds.shape[2]):
-                lowest[row, lane] = min(lowest[row, lane], bounds[row, turn, lane])
-    return lowest
-
-
-@kernel
 def _search(bounds: Floats, first: int, x: Floats, codes: Ints, cost: float, found: Ints) -> None:
-    """The rows are dealt into lanes, which are searched in order of their lowest bound."""
-    lowest, best = _lowest(bounds), np.empty(found.shape[1])
+    """Each row's `bounds` come in runs, which are searched in order of their lowest."""
+    lowest, best = np.empty(bounds.shape[1], dtype=np.float32), np.empty(found.shape[1])
     for row in range(len(bounds)):
+        for run in range(len(lowest)):
+            low = np.float32(2 * _FAR)
+            for at in range(bounds.shape[2]):
+                low = bounds[row, run, at] if bounds[row, run, at] < low else low
+            lowest[run] = low
         i, best[:] = first + row, _FAR
         while best[-1] > 0:
-            lane, low = 0, lowest[row, 0]
-            for other in range(_LANES):
-                if lowest[row, other] < low:
-                    lane, low = other, lowest[row, other]
+            run, low = 0, lowest[0]
+            for other in range(len(lowest)):
+                if lowest[other] < low:
+                    run, low = other, lowest[other]
             if low > best[-1]:
                 break
-            lowest[row, lane] = 2 * _FAR
-            for turn in range(bounds.shape[1]):
-                j = turn * _LANES + lane
-                if bounds[row, turn, lane] > best[-1] or j == i:
+            lowest[run] = 2 * _FAR
+            for at in range(bounds.shape[2]):
+                j = run * bounds.shape[2] + at
+                if bounds[row, run, at] > best[-1] or j == i:
                     continue
                 distance = 0.0
                 for column in range(x.shape[1]):

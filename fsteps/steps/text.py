@@ -7,9 +7,10 @@ from typing import Annotated, Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
+import pandas as pd
 
 from fsteps.core.arguments import Count, Function, from_to
-from fsteps.core.columns import Column, Levels, Name
+from fsteps.core.columns import Column, Levels, Name, Nominal, plain
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.step import Context
 from fsteps.core.table import Table
@@ -24,8 +25,13 @@ _COUNTED: WeakKeyDictionary[Table, dict[Part, tuple[Any, Ints]]] = WeakKeyDictio
 
 def _texts(table: Table, name: Name) -> tuple[list[str], Ints]:
     """A column's distinct values as text, and each row's place among them: one past them if missing."""
-    column = table.nominal(name).with_unseen_as_levels()
-    return list(map(str, column.levels.values)), column.filled(len(column.levels)).codes
+    if isinstance(column := table.columns[name], Nominal):
+        codes, values = column.codes, [*column.levels.values, *column.unseen]
+    else:  # Making levels of free text would sort it, for nothing.
+        codes, distinct = pd.factorize(column)
+        values = distinct.tolist()
+    texts = [value if isinstance(value, str) else str(plain(value)) for value in values]
+    return texts, np.where(codes < 0, len(texts), codes)
 
 
 class _SparseStep(PartsStep):
