@@ -1,7 +1,7 @@
 """Recipes before prep."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -16,6 +16,7 @@ from fsteps.core.training import train
 from fsteps.frames.source import Source
 from fsteps.numerics.sampling import Sampling
 from fsteps.recipes.prepped import PreppedRecipe
+from fsteps.recipes.r_names import no_attribute
 from fsteps.report import overview
 from fsteps.runtime.errors import FstepsError, blame
 from fsteps.runtime.workers import Progress, Workers
@@ -98,6 +99,11 @@ class PlainRecipe:
         return overview.column_table(
             self.blueprint.read(self.source.frame)[1] if self.source else Schema.of({}, {})
         )
+
+    if not TYPE_CHECKING:  # Type checkers would accept any name.
+
+        def __getattr__(self, name: str) -> Any:
+            raise no_attribute(f"{type(self).__name__!r} object", name)
 
     def __sklearn_clone__(self) -> Self:
         return self
