@@ -36,8 +36,10 @@ def case_data(spec):
 
 
 def study(data, task=None):
-    """A recipe for the outcome `y`, with any column `patient` as its groups and `w` as its weights."""
-    rec = fsteps.recipe(data=data, outcome="y", task=task)
+    """A recipe for the outcome `y`, in which any columns `patient`, `w` and `event` get their roles."""
+    rec = fsteps.recipe(
+        "Surv(y, event) ~ ." if "event" in data.columns else "y ~ .", data, task=task
+    )
     for name, role in (("patient", "group"), ("w", "case_weights")):
         rec = rec.update_role(name, role=role) if name in data.columns else rec
     return rec
@@ -73,3 +75,8 @@ def planted(n_rows=120, n_columns=8, classes=2, seed=0):
     data = noise(n_rows, n_columns, seed)
     y = 1.5 * data.iloc[:, 0] + data.iloc[:, 1] + 0.3 * noise(n_rows, 1, seed + 1).iloc[:, 0]
     return data.assign(y=pd.qcut(y, classes, labels=False) if classes else y)
+
+
+def as_survival(data):
+    """A numeric `y` as the order of events, of which every fourth is censored."""
+    return data.assign(y=data["y"].rank(), event=np.arange(len(data)) % 4 > 0)

@@ -79,6 +79,5 @@ def no_attribute(owner: str, name: str) -> AttributeError:
         return AttributeError(f"{owner} has no attribute {name!r}")
     if name in R_NAMES:
         return NoSuchStepError(f"fsteps has no {name}. {R_NAMES[name]}")
-    own = [key for key, step in STEPS.items() if step.__module__.startswith("fsteps.")]
-    near = suggestion(name.removeprefix("step_"), own).replace(" '", " 'step_")
+    near = suggestion(name.removeprefix("step_"), STEPS).replace(" '", " 'step_")
     return NoSuchStepError(f"fsteps has no {name}.{near}")

@@ -29,7 +29,9 @@ from fsteps.steps.impute import FittedIndicators
 from fsteps.steps.impute_model import FittedImputer
 from fsteps.steps.mutate import FittedMutate
 from fsteps.steps.rename import FittedRename
+from fsteps.steps.residuals import FittedResiduals
 from fsteps.steps.rows import FittedFilter, FittedRows
+from fsteps.steps.synthetic import FittedSmote
 from fsteps.ubayfs.constraints import Block, Constraint
 from fsteps.ubayfs.solution import Solution
 
@@ -104,6 +106,8 @@ FITTED = {
     "rows": Layout(FittedRows, "step columns target"),
     "mutate": Layout(FittedMutate, "step columns parts dropped"),
     "filter": Layout(FittedFilter, "step columns target codings"),
+    "smote": Layout(FittedSmote, "step columns target predictors"),
+    "residuals": Layout(FittedResiduals, "step columns learned on levels means", _one_per_column),
     "indicators": Layout(FittedIndicators, "step columns"),
     "imputer": Layout(
         FittedImputer,

@@ -13,8 +13,9 @@ from sklearn.tree import DecisionTreeClassifier
 import fsteps
 from fsteps.core.step import STEPS
 from fsteps.selection.base import SelectionStep
+from tests.support import as_survival, study
 
-BUILT_IN = {name: cls for name, cls in STEPS.items() if cls.__module__.startswith("fsteps.")}
+BUILT_IN = STEPS
 SELECTIONS = [name for name, cls in BUILT_IN.items() if issubclass(cls, SelectionStep)]
 
 
@@ -50,9 +51,10 @@ def a_is_large(frame):
     return frame["a"] > 1
 
 
-def distinct_share(x, y):
-    x, y = x.reset_index(drop=True), y.reset_index(drop=True)
-    return x.rank().corrwith(pd.Series(pd.factorize(y, sort=True)[0])).abs()
+def distinct_share(x, y, sample_weight=None):
+    ranks, classes = x.rank().fillna(len(x) / 2), pd.factorize(y, sort=True)[0]
+    products = np.cov(ranks.T, classes, aweights=sample_weight)
+    return np.abs(products[-1, :-1]) / np.sqrt(np.diag(products)[:-1])
 
 
 _COLUMNS = {"numeric": ["a", "b", "share"], "nominal": ["kind", "grade"], "datetime": ["when"]}
@@ -65,6 +67,7 @@ _SPECIAL = {
     "filter": ([], {"function": a_is_large, "inputs": "a"}),
     "filter_missing": (["a", "gappy"], {}),
     "harmonic": (["b", "when"], {"frequency": [1, 2], "cycle_size": 7}),
+    "impute_bag": (["gappy", "kind"], {"impute_with": ["a", "b", "grade"], "trees": 5}),
     "impute_knn": (["gappy", "kind"], {"impute_with": ["a", "b", "grade"]}),
     "impute_linear": (["gappy"], {"impute_with": ["a", "b"]}),
     "impute_mean": (["a", "b", "gappy"], {}),
@@ -121,11 +124,14 @@ def example_data(name, **options):
     if name in ("tf", "tfidf"):
         phrases = {"u": "Up, up and away", "v": "very far away"}
         data["kind"] = data["kind"].replace(phrases)
-    for_numbers = name in SELECTIONS and "classification" not in takes(name).tasks
-    return data.assign(y=(data["y"] == "yes") + data["share"] / 7) if for_numbers else data
+    if name not in SELECTIONS or "classification" in takes(name).tasks:
+        return data
+    return for_its_task(name, data.assign(y=(data["y"] == "yes") + data["share"] / 7))
+
+
+def for_its_task(name, data):
+    return as_survival(data) if takes(name).tasks == ("survival",) else data
 
 
 def example_recipe(name, data=None):
-    return fsteps.recipe("y ~ .", example_data(name) if data is None else data).add(
-        example_step(name)
-    )
+    return study(example_data(name) if data is None else data).add(example_step(name))

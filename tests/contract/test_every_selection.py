@@ -8,8 +8,8 @@ from pandas.testing import assert_frame_equal
 import fsteps
 from fsteps import FstepsError, recipe
 from fsteps.selection.greedy import GreedyStep
-from tests.contract.examples import BUILT_IN, SELECTIONS, arguments, every, takes
-from tests.support import planted, select
+from tests.contract.examples import BUILT_IN, SELECTIONS, arguments, every, for_its_task, takes
+from tests.support import planted, select, study
 
 pytestmark = every(SELECTIONS)
 
@@ -20,7 +20,7 @@ def data(name):
     data = planted(150, 6, classes=2 if "classification" in takes(name).tasks else 0)
     if not takes(name).numeric:
         data = data.assign(**{f"x{j}": np.where(data[f"x{j}"] > 0, "hi", "lo") for j in range(6)})
-    return data
+    return for_its_task(name, data)
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def test_keep_rules(name, run, data):
     assert len(run(data, threshold=0.7).selected) == 2
     best = run(data, top_p=1)
     assert best.selected[0] in run(data, top_p=1, cutoff=best.scores["score"][0]).selected
-    assert run(data[["x0", "y"]], top_p=1).selected == ["x0"]
+    assert run(data.filter(["x0", "y", "event"]), top_p=1).selected == ["x0"]
     assert run(data, top_p=1, drop=False).exclude == []
 
 
@@ -100,9 +100,7 @@ def test_order_of_columns_and_threads_change_nothing(name, run, data):
     expected = run(data, top_p=3).scores
     assert_frame_equal(run(data.iloc[:, ::-1], top_p=3).scores, expected)
     step = getattr(fsteps, f"step_{name}")(top_p=3, **arguments(name))
-    assert_frame_equal(
-        recipe("y ~ .", data).add(step).prep(n_jobs=1).tidy(1), expected, check_exact=True
-    )
+    assert_frame_equal(study(data).add(step).prep(n_jobs=1).tidy(1), expected, check_exact=True)
 
 
 def test_order_of_rows_changes_nothing(name, run, data):
@@ -161,14 +159,16 @@ def test_rows_without_an_outcome_are_left_out(run, data):
 @pytest.mark.parametrize(("y", "message"), [(1, "only one class"), (np.nan, "wholly missing")])
 def test_a_useless_outcome_is_named(name, run, data, y, message):
     needs_outcome(name)
-    with pytest.raises(FstepsError, match=f"'y'.*{message}"):
+    if "event" in data:
+        data, message = data.assign(event=0), "'event'"
+    with pytest.raises(FstepsError, match=message if "event" in data else f"'y'.*{message}"):
         run(data.assign(y=y), top_p=1)
 
 
 def test_any_coding_of_classes_and_tiny_classes(name, run, data):
     if "classification" not in takes(name).tasks:
-        with pytest.raises(FstepsError, match="is for regression"):
-            run(data.assign(y=data["y"] > 0), top_p=1)
+        with pytest.raises(FstepsError, match=f"is for {takes(name).tasks[0]}"):
+            run(data.iloc[:, :6].assign(y=data["y"] > data["y"].median()), top_p=1)
         return
     data.loc[0, "y"], data.loc[[1, 2], "y"] = 2, 3
     expected = run(data, top_p=2).scores
@@ -198,7 +198,7 @@ def test_missing_and_nominal_values_work_or_name_the_mend(name, run, data):
     ids=str,
 )
 def test_revise_equals_update_and_prep(name, data, changes):
-    rec = getattr(recipe("y ~ .", data), f"step_{name}")(top_p=3, **arguments(name))
+    rec = getattr(study(data), f"step_{name}")(top_p=3, **arguments(name))
     revised, expected = rec.prep().revise(name, **changes), rec.update(name, **changes).prep()
     assert_frame_equal(revised.tidy(1), expected.tidy(1), check_exact=True)
     assert_frame_equal(revised.bake(), expected.bake())
@@ -214,7 +214,7 @@ def test_can_vote(name, data):
 def test_plots(name, data):
     from matplotlib import pyplot as plt
 
-    prepped = getattr(recipe("y ~ .", data.rename(columns={"x0": "$\\x0$"})), f"step_{name}")(
+    prepped = getattr(study(data.rename(columns={"x0": "$\\x0$"})), f"step_{name}")(
         top_p=2, **arguments(name)
     ).prep()
     ax = prepped.plot(name)

@@ -8,10 +8,12 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import fsteps
-from fsteps import FstepsError, all_predictors, recipe
+from fsteps import FstepsError, all_predictors
 from tests.contract.examples import BUILT_IN, every, example_data, example_recipe, example_step
+from tests.support import study
 
 pytestmark = every(BUILT_IN)
+OUTCOMES = ["y", "event"]
 
 
 @pytest.fixture
@@ -53,10 +55,11 @@ def test_rows_bake_alike_alone_and_together(prepped, new):
 
 
 def test_new_data_needs_only_required_columns(prepped, new):
-    expected = prepped.bake(new).drop(columns="y")
+    expected = prepped.bake(new).drop(columns=OUTCOMES, errors="ignore")
     assert_frame_equal(prepped.bake(new[prepped.required_columns]), expected)
     assert_frame_equal(
-        prepped.bake(new.drop(columns="y").iloc[:, ::-1].assign(extra="x")), expected
+        prepped.bake(new.drop(columns=OUTCOMES, errors="ignore").iloc[:, ::-1].assign(extra="x")),
+        expected,
     )
 
 
@@ -171,8 +174,14 @@ def test_works_as_a_scikit_learn_step(name, prepped, new):
             example_recipe(name).to_sklearn()
         return
     data = example_data(name)
-    transformer = example_recipe(name).to_sklearn().fit(data.drop(columns="y"), data["y"])
-    assert_frame_equal(transformer.transform(new), prepped.bake(new, all_predictors()))
+    transformer = (
+        example_recipe(name)
+        .to_sklearn()
+        .fit(data.drop(columns=OUTCOMES, errors="ignore"), data.filter(OUTCOMES))
+    )
+    found, expected = transformer.transform(new), prepped.bake(new, all_predictors())
+    text = {name: column.dtype for name, column in expected.items() if column.dtype.kind == "O"}
+    assert_frame_equal(found.astype(text), expected)  # A model gets text as categories.
 
 
 def test_a_misspelt_column_is_an_error(name):
@@ -184,14 +193,14 @@ def test_a_misspelt_column_is_an_error(name):
     else:
         step = step.updated(columns="shar")
     with pytest.raises(FstepsError, match=f"{name}.*'shar'.*Did you mean 'share'"):
-        recipe("y ~ .", example_data(name)).add(step).prep()
+        study(example_data(name)).add(step).prep()
 
 
 def test_a_selector_that_matches_nothing_does_nothing(name):
     step, data = example_step(name), example_data(name)
     if step.takes_columns == "none":
         pytest.skip("The step takes no columns.")
-    prepped = recipe("y ~ .", data).add(step.updated(columns=fsteps.starts_with("z"))).prep()
+    prepped = study(data).add(step.updated(columns=fsteps.starts_with("z"))).prep()
     assert_frame_equal(prepped.bake(), data)
     assert prepped.tidy(1).empty
 
@@ -211,11 +220,16 @@ def test_infinite_values_are_named(name):
 )
 def test_labels_come_back_as_they_were(name, prepped, labels):
     step = example_step(name)
-    if step.takes_columns == "none" or name in ("ratio", "impute_knn", "impute_linear"):
+    if step.takes_columns == "none" or name in (
+        "ratio",
+        "impute_bag",
+        "impute_knn",
+        "impute_linear",
+    ):
         pytest.skip("The example's arguments name columns.")
     renaming = dict(zip(["a", "b", "share"], labels, strict=True))
     step = step.updated(columns=[renaming.get(column, column) for column in step.columns])
-    other = recipe("y ~ .", example_data(name).rename(columns=renaming)).add(step).prep()
+    other = study(example_data(name).rename(columns=renaming)).add(step).prep()
     assert other.bake().shape == prepped.bake().shape
     assert sum(label in other.bake() for label in labels) == sum(
         c in prepped.bake() for c in renaming

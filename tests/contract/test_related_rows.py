@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from pandas.testing import assert_frame_equal
 
-from fsteps import FstepsError, recipe
+from fsteps import FstepsError
 from fsteps.numerics.sampling import Sampling
 from tests.contract.examples import BUILT_IN, SELECTIONS, every, example_data, example_step
 from tests.support import study
@@ -87,6 +87,6 @@ def test_no_split_parts_a_group(name, monkeypatch):
 
 @every(SELECTIONS)
 def test_copies_are_no_evidence(name):
-    rec = recipe("y ~ .", example_data(name))
+    rec = study(example_data(name))
     copied = rec.step_upsample("grade", ratio=2).add(example_step(name)).prep()
     assert_alike(name, copied, rec.add(example_step(name)).prep(), check_exact=True)

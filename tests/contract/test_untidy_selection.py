@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.contract.examples import BUILT_IN, SELECTIONS, arguments, every, takes
+from tests.contract.examples import BUILT_IN, SELECTIONS, arguments, every, for_its_task, takes
 from tests.support import ROOT, noise, select
 
 pytestmark = every(SELECTIONS)
@@ -20,7 +20,8 @@ def with_signal(name, task=None):
     y = data["true"] + 0.5 * random.normal(size=N_ROWS)
     if not takes(name).numeric:
         data = data.gt(0).replace({True: "hi", False: "lo"})
-    return data.assign(y=y if (task or takes(name).tasks[0]) == "regression" else y > 0)
+    is_classes = (task or takes(name).tasks[0]) == "classification"
+    return for_its_task(name, data.assign(y=y > 0 if is_classes else y))
 
 
 def best(name, data, top_p=1):
@@ -89,5 +90,6 @@ def test_signs_and_the_names_of_classes_make_no_difference(name):
         data["y"] = pd.qcut(data["y"], 3, labels=False)
         if name != "select_function":
             assert best(name, data.assign(y=(data["y"] + 1) % 3), 6) == best(name, data, 6)
-    negated = data.assign(**{column: -data[column] for column in data.columns[:-1:2]})
+    data = for_its_task(name, data)
+    negated = data.assign(**{column: -data[column] for column in data.columns[:12:2]})
     assert best(name, negated, 6) == best(name, data, 6)

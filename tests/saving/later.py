@@ -67,11 +67,18 @@ def whole_recipes():
         "roles": rec.update_role("patient", role="group").update_role("w", role="case_weights"),
         "odd": rec.add(Remember(values=ODD_VALUES)).add(Remember()),
         "decoys": decoys,
+        "expressions": rec.step_filter("g0 > -0.9 or kind == 'a'").step_mutate(
+            ratio="price / (1 + count)", late="grade >= 1 and day > '2021-04-01'"
+        ),
     }
 
 
 def write_fixture(target):
-    recipes = {f"steps/{name}": example_recipe(name) for name in BUILT_IN if name != "mutate"}
+    recipes = {
+        f"steps/{name}": example_recipe(name)
+        for name in BUILT_IN
+        if name not in ("mutate", "transformer")
+    }
     recipes |= {f"whole/{name}": rec for name, rec in whole_recipes().items()}
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as fixture:
         for entry, rec in recipes.items():
