@@ -1,8 +1,8 @@
-"""Each row's nearest others, exactly."""
+"""Each row's nearest others, exactly; and rows between them."""
 
 import numpy as np
 
-from fsteps.runtime.arrays import Floats, Ints, spans
+from fsteps.runtime.arrays import Bools, Floats, Ints, spans
 from fsteps.runtime.jit import kernel
 from fsteps.runtime.workers import Workers, one_blas_thread
 
@@ -27,10 +27,8 @@ def nearest_rows(x: Floats, codes: Ints, mismatch: float, count: int, workers: W
     left = np.column_stack([x, squares, np.ones(len(x))]).astype(np.float32)
     run = 32 * max(round(len(x) ** 0.5 / 32), 1)
     right = np.zeros((left.shape[1], -(-len(x) // run) * run), dtype=np.float32)
-    right[:, : len(x)], right[-1, len(x) :] = (
-        np.vstack([-2 * x.T, np.ones(len(x)), squares]),
-        2 * _FAR,
-    )
+    right[:, : len(x)] = np.vstack([-2 * x.T, np.ones(len(x)), squares])
+    right[-1, len(x) :] = 2 * _FAR  # Fills up the last run with rows that are never near.
     found = np.empty((len(x), count), dtype=np.intp)
 
     def search(span: slice) -> None:
@@ -85,10 +83,25 @@ def _search(bounds: Floats, first: int, x: Floats, codes: Ints, cost: float, fou
                     distance += cost * (codes[i, column] != codes[j, column])
                 # Of rows that are equally near, the earlier comes first.
                 for place in range(len(best) - 1, -1, -1):
-                    if distance > best[place] or (
-                        distance == best[place] and j > found[row, place]
-                    ):
+                    if (distance, j) > (best[place], found[row, place]):
                         break
                     if place + 1 < len(best):
                         best[place + 1], found[row, place + 1] = best[place], found[row, place]
                     best[place], found[row, place] = distance, j
+
+
+@kernel
+def interpolate(
+    columns: Floats, starts: Ints, ends: Ints, shares: Floats, missing: Bools, out: Floats
+) -> None:
+    """Write each column, and then the values that share of the way from row to row, unless one is missing."""
+    n_rows = columns.shape[1]
+    for j in range(len(columns)):
+        for i in range(n_rows):
+            out[j, i] = columns[j, i]
+        for new in range(len(starts)):
+            start, end = np.uintp(starts[new]), np.uintp(ends[new])
+            value = columns[j, start]
+            if not (missing[j, start] | missing[j, end]):
+                value += shares[new] * (columns[j, end] - value)
+            out[j, n_rows + new] = value

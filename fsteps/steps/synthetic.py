@@ -73,6 +73,8 @@ class FittedSmote(FittedRows):
     def bake(self, table: Table) -> Table:
         if not self.columns or not (short := list(self._short_classes(table))):
             return table
+        from fsteps.numerics.nearest import interpolate
+
         random, n_rows = np.random.default_rng(self.step.random_state), len(table)
         numeric, nominal = table.split(self.predictors)
         families = [self._families(table, *each, random) for each in short]
@@ -81,12 +83,7 @@ class FittedSmote(FittedRows):
         numbers = np.empty((len(numeric), n_rows + len(parents)))
 
         def blend(span: slice, x: Floats) -> None:
-            numbers[span, :n_rows] = x.T
-            start, moves = x.T.take(parents, axis=1), x.T.take(partners, axis=1)
-            moves -= start
-            moves *= shares
-            moves[np.isnan(moves)] = 0
-            np.add(start, moves, out=numbers[span, n_rows:])
+            interpolate(x.T, parents, partners, shares, np.isnan(x.T), numbers[span])
 
         table.each_block(numeric, blend)
         levels = {

@@ -101,7 +101,8 @@ class _WordStep(_SparseStep, case_weights="used"):
             yield part
 
     def matrix(self, table: Table, part: Part) -> Any:
-        counts, places = _COUNTED.get(table, {}).pop(part, None) or self._count_known(table, part)
+        counted = _COUNTED.get(table, {})
+        counts, places = counted.pop(part) if part in counted else self._count_known(table, part)
         return self.weighted(counts, part.learned)[places]
 
     def _count_known(self, table: Table, part: Part) -> tuple[Any, Ints]:
