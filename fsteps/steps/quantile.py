@@ -1,15 +1,44 @@
 """Reshaping numeric columns by their training quantiles."""
 
+from typing import Annotated
+
 import numpy as np
 
+from fsteps.core.arguments import Must
 from fsteps.core.columns import Name
 from fsteps.core.fitted import TidyColumns
 from fsteps.numerics.moments import nonzero
-from fsteps.numerics.order import ranks
+from fsteps.numerics.order import quantiles, ranks
 from fsteps.runtime.arrays import Floats, Weights
 from fsteps.steps.bases.numeric import NumericStep, Statistics
 
 _MOST_KNOTS = 1000
+Tail = Annotated[float, Must("a number from 0 to below 0.5", lambda value: 0 <= value < 0.5)]
+
+
+class Winsorize(NumericStep, name="winsorize", title="Winsorizing"):
+    """Pull each column's tails in to its training quantiles.
+
+    Args:
+        tail: The share of the training values to pull in at each end.
+
+    Examples:
+        >>> data = pd.DataFrame({"x": [1, 2, 3, 4, 100]})
+        >>> recipe(data=data).step_winsorize("x", tail=0.25).prep().bake().x.tolist()
+        [2.0, 2.0, 3.0, 4.0, 4.0]
+    """
+
+    tail: Tail = 0.01
+
+    def learn(self, x: Floats, weights: Weights) -> Statistics:
+        low, high = quantiles(x, [self.tail, 1 - self.tail], weights)
+        return {"low": low, "high": high}
+
+    def transform(self, x: Floats, learned: Statistics) -> Floats:
+        return x.clip(learned["low"], learned["high"], out=x)
+
+    def untransform(self, x: Floats, learned: Statistics) -> Floats:
+        return x
 
 
 class OrderNorm(NumericStep, name="ordernorm", title="Normal scores"):

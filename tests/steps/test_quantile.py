@@ -41,3 +41,10 @@ def test_scores_keep_order_beyond_the_range_and_can_be_undone():
     assert (np.diff(scores) > 0).all()
     assert scores[6] - scores[5] < 1e-6 and scores.max() < 20
     assert_allclose(prepped.invert(scores), y, atol=1e-9)
+
+
+def test_winsorizing_clips_at_the_training_quantiles():
+    train, new = skewed(300)[:200], skewed(300)[200:]
+    expected = new.clip(train.quantile(0.05), train.quantile(0.95), axis=1)
+    baked = recipe(data=train).step_winsorize(list(train), tail=0.05).prep().bake(new)
+    assert_allclose(baked, expected)
