@@ -5,6 +5,7 @@ from importlib.metadata import version
 from benchmarks import (
     catalogue,
     discoveries,
+    encoding,
     first_use,
     forests,
     lasso,
@@ -22,7 +23,7 @@ SUITES = {
     for suite in (
         selection.relief, selection.information, selection.fcq, selection.votes, selection.swlda,
         forests.forests, lasso.lasso, worth.worth, discoveries.discoveries, selection.optimum,
-        serving.serving,
+        serving.serving, encoding.lencode, encoding.smote, encoding.tfidf,
         preprocessing.tall, preprocessing.wide, first_use.first, first_use.growth, catalogue.awkward,
         catalogue.methods, catalogue.steps, out_of_core.dask, simulation.simulation,
     )

@@ -150,6 +150,28 @@ class StepMethods:
         """
         return self.add(_steps.scale.Center(columns=columns, skip=skip, id=id))
 
+    def step_clr(
+        self, /, *columns: Columns, offset: float = 0.5, skip: bool = False, id: str | None = None
+    ) -> Self:
+        """Take the log of these columns, less its mean in each row. Missing values are passed over.
+
+        New data needs all of the columns, even those that a later step removes.
+
+        Args:
+            *columns: Names or selectors.
+            offset: Added to every value first, so that 0 has a log. It suits counts; lower it for shares.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"a": [1], "b": [100]})
+            >>> recipe(data=data).step_clr("a", "b", offset=0).prep().bake().round(2).to_dict("list")
+            {'a': [-2.3], 'b': [2.3]}
+        """
+        return self.add(_steps.composition.Clr(columns=columns, skip=skip, id=id, offset=offset))
+
     def step_corr(
         self,
         /,
@@ -183,6 +205,66 @@ class StepMethods:
                 columns=columns, skip=skip, id=id, threshold=threshold, method=method
             )
         )
+
+    def step_count(
+        self,
+        /,
+        *columns: Columns,
+        pattern: str,
+        result: str | None = None,
+        keep_original_cols: bool = True,
+        skip: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Add a column of how often text matches a pattern, without overlaps. Missing text gives 0.
+
+        Args:
+            *columns: Names or selectors.
+            pattern: A Python regular expression. Begin it with `(?i)` to ignore case.
+            result: The new column's name; by default, the column's and the words of the pattern.
+            keep_original_cols: Whether to keep the text.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"note": ["Wow!!", "Fine."]})
+            >>> recipe(data=data).step_count("note", pattern="!", result="n").prep().bake().n.tolist()
+            [2.0, 0.0]
+        """
+        return self.add(
+            _steps.text.CountMatches(
+                columns=columns,
+                skip=skip,
+                id=id,
+                pattern=pattern,
+                result=result,
+                keep_original_cols=keep_original_cols,
+            )
+        )
+
+    def step_cpm(
+        self, /, *columns: Columns, log: bool = True, skip: bool = False, id: str | None = None
+    ) -> Self:
+        """Scale each row of these columns to a total of a million. Missing values add nothing to it.
+
+        New data needs all of the columns, even those that a later step removes.
+
+        Args:
+            *columns: Names or selectors.
+            log: Whether to return log2(1 + counts per million).
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"a": [1, 0], "b": [3, 50]})
+            >>> recipe(data=data).step_cpm("a", "b", log=False).prep().bake().to_dict("list")
+            {'a': [250000.0, 0.0], 'b': [750000.0, 1000000.0]}
+        """
+        return self.add(_steps.composition.Cpm(columns=columns, skip=skip, id=id, log=log))
 
     def step_cut(
         self,
@@ -343,6 +425,47 @@ class StepMethods:
             )
         )
 
+    def step_dummy_hash(
+        self,
+        /,
+        *columns: Columns,
+        keep_original_cols: bool = False,
+        num_terms: int = 32,
+        signed: bool = True,
+        skip: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Replace a column of any number of levels by a few indicators, which levels share.
+
+        The hash of a level's text picks one of the columns `dummyhash_<column>_<number>`, as in
+        scikit-learn's `FeatureHasher`, so unseen levels need no care. A missing value gives zeros.
+
+        Args:
+            *columns: Names or selectors.
+            keep_original_cols: Whether to keep the nominal columns.
+            num_terms: How many indicators for each column.
+            signed: Whether half of all levels get -1, so that those that share a column tend to cancel.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"x": ["cat", "dog"]})
+            >>> recipe(data=data).step_dummy_hash("x", num_terms=2).prep().bake().columns.tolist()
+            ['dummyhash_x_1', 'dummyhash_x_2']
+        """
+        return self.add(
+            _steps.text.DummyHash(
+                columns=columns,
+                skip=skip,
+                id=id,
+                keep_original_cols=keep_original_cols,
+                num_terms=num_terms,
+                signed=signed,
+            )
+        )
+
     def step_filter(
         self,
         /,
@@ -440,6 +563,47 @@ class StepMethods:
                 keep_original_cols=keep_original_cols,
                 frequency=frequency,
                 cycle_size=cycle_size,
+            )
+        )
+
+    def step_holiday(
+        self,
+        /,
+        *columns: Columns,
+        country: str = "US",
+        holidays: Sequence[str] | None = None,
+        keep_original_cols: bool = True,
+        skip: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Add a 0/1 column for each public holiday, such as `date_ChristmasDay`. Needs the extra `holidays`.
+
+        It marks the day itself, in the training time zone and in any year, and not a day off in lieu.
+
+        Args:
+            *columns: Names or selectors.
+            country: An ISO code such as "DE", or with a region, "DE-BY".
+            holidays: Their English names; by default, all that fall in the years of the training data.
+            keep_original_cols: Whether to keep the dates.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"d": pd.to_datetime(["2024-11-28", "2025-11-28"])})
+            >>> rec = recipe(data=data).step_holiday("d", holidays=["Thanksgiving Day"])
+            >>> rec.prep().bake().d_ThanksgivingDay.tolist()
+            [1.0, 0.0]
+        """
+        return self.add(
+            _steps.holiday.Holiday(
+                columns=columns,
+                skip=skip,
+                id=id,
+                country=country,
+                holidays=holidays,
+                keep_original_cols=keep_original_cols,
             )
         )
 
@@ -761,6 +925,53 @@ class StepMethods:
         """
         return self.add(_steps.transform.Inverse(columns=columns, skip=skip, id=id, offset=offset))
 
+    def step_lencode(
+        self,
+        /,
+        *columns: Columns,
+        smooth: Literal["auto"] | float = "auto",
+        cv: int = 5,
+        outcome: str | int | None = None,
+        random_state: int = 0,
+        skip: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Replace each level by its mean outcome, shrunk towards the overall mean.
+
+        A training row gets the value from folds that hold neither it nor its group, so that the column
+        cannot give its outcome away. New rows get the value from all training rows, and an unseen level
+        gets the overall mean. Missing is a level of its own. Of two classes, the mean is the share of
+        the last; more get a column each; and survival is taken as martingale residuals.
+
+        Args:
+            *columns: Names or selectors.
+            smooth: How many rows the overall mean counts as; "auto" goes by the level's variance.
+            cv: How many folds, at most.
+            outcome: Which outcome, if the recipe has several.
+            random_state: Seeds the folds.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"town": ["a", "a", "b", "b"], "y": [0.5, 1.5, 4.5, 5.5]})
+            >>> prepped = recipe("y ~ .", data).step_lencode("town", smooth=2).prep()
+            >>> prepped.bake(pd.DataFrame({"town": ["a", "b", "new"]})).town.round(6).tolist()
+            [2.0, 4.0, 3.0]
+        """
+        return self.add(
+            _steps.target.Lencode(
+                columns=columns,
+                skip=skip,
+                id=id,
+                smooth=smooth,
+                cv=cv,
+                outcome=outcome,
+                random_state=random_state,
+            )
+        )
+
     def step_lincomb(self, /, *columns: Columns, skip: bool = False, id: str | None = None) -> Self:
         """Remove each column that is a linear combination of earlier ones.
 
@@ -999,6 +1210,28 @@ class StepMethods:
                 columns=columns, skip=skip, id=id, freq_cut=freq_cut, unique_cut=unique_cut
             )
         )
+
+    def step_ordernorm(
+        self, /, *columns: Columns, skip: bool = False, id: str | None = None
+    ) -> Self:
+        """Make each column normal: the value of rank r among n becomes the normal quantile (r - 0.5) / n.
+
+        Ties share their mean rank. It keeps at most 1,000 training values, and interpolates between
+        them. Beyond their range, scores go on growing ever more slowly, so order is always kept.
+
+        Args:
+            *columns: Names or selectors.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"x": [1, 10, 1000]})
+            >>> recipe(data=data).step_ordernorm("x").prep().bake().x.round(2).tolist()
+            [-0.97, 0.0, 0.97]
+        """
+        return self.add(_steps.quantile.OrderNorm(columns=columns, skip=skip, id=id))
 
     def step_other(
         self,
@@ -1244,6 +1477,44 @@ class StepMethods:
             )
         )
 
+    def step_regex(
+        self,
+        /,
+        *columns: Columns,
+        pattern: str,
+        result: str | None = None,
+        keep_original_cols: bool = True,
+        skip: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Add a column that is 1 where text matches a pattern, and 0 elsewhere or if it is missing.
+
+        Args:
+            *columns: Names or selectors.
+            pattern: A Python regular expression. Begin it with `(?i)` to ignore case.
+            result: The new column's name; by default, the column's and the words of the pattern.
+            keep_original_cols: Whether to keep the text.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"soil": ["very stony", "sandy"]})
+            >>> recipe(data=data).step_regex("soil", pattern="rock|ston").prep().bake().soil_rock_ston.tolist()
+            [1.0, 0.0]
+        """
+        return self.add(
+            _steps.text.Regex(
+                columns=columns,
+                skip=skip,
+                id=id,
+                pattern=pattern,
+                result=result,
+                keep_original_cols=keep_original_cols,
+            )
+        )
+
     def step_relevel(
         self, /, *columns: Columns, ref_level: Any, skip: bool = False, id: str | None = None
     ) -> Self:
@@ -1291,6 +1562,29 @@ class StepMethods:
             ['x', 'y']
         """
         return self.add(_steps.rename.Rename(skip=skip, id=id, mapping=mapping, names=names))
+
+    def step_residualize(
+        self, /, *columns: Columns, on: Columns, skip: bool = False, id: str | None = None
+    ) -> Self:
+        """Subtract from each column its least-squares fit on others, such as a batch or age.
+
+        The fit is learned in training, so new data needs the `on` columns, whatever their role. An unseen
+        batch or a missing value there is left uncorrected, as if it were average, with a warning.
+
+        Args:
+            *columns: Names or selectors.
+            on: Numeric or nominal columns, which stay as they are: 2,000 numbers and levels at most.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"x": [1, 3, 11, 13], "site": ["a", "a", "b", "b"]})
+            >>> recipe(data=data).step_residualize("x", on="site").prep().bake().x.round(6).tolist()
+            [-1.0, 1.0, -1.0, 1.0]
+        """
+        return self.add(_steps.residuals.Residualize(columns=columns, skip=skip, id=id, on=on))
 
     def step_rm(self, /, *columns: Columns, skip: bool = False, id: str | None = None) -> Self:
         """Remove these columns.
@@ -3086,6 +3380,50 @@ class StepMethods:
             )
         )
 
+    def step_smote(
+        self,
+        /,
+        *columns: Columns,
+        ratio: float = 1,
+        random_state: int = 0,
+        neighbors: int = 5,
+        skip: bool = True,
+        id: str | None = None,
+    ) -> Self:
+        """Add synthetic rows to the smaller classes. These are the outcome's, unless you name a column.
+
+        A new row's numeric predictors lie between those of a parent and one of its nearest rows in the
+        class, and its nominal ones are the commonest among those rows. All else is the parent's: its
+        index label, group, weight and missing numbers. Distances are in the columns' units, so normalise
+        first. Selection steps take no synthetic row as evidence.
+
+        Args:
+            *columns: Names or selectors, if any.
+            ratio: The share of the largest class's size that each must reach.
+            random_state: Seeds the draws.
+            neighbors: How many nearest rows to draw from, at most.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"x": [1, 2, 3, 10, 20], "y": ["a", "a", "a", "b", "b"]})
+            >>> baked = recipe("y ~ .", data).step_smote().prep().bake()
+            >>> baked.y.tolist(), bool(10 < baked.x.iloc[-1] < 20)
+            (['a', 'a', 'a', 'b', 'b', 'b'], True)
+        """
+        return self.add(
+            _steps.synthetic.Smote(
+                columns=columns,
+                skip=skip,
+                id=id,
+                ratio=ratio,
+                random_state=random_state,
+                neighbors=neighbors,
+            )
+        )
+
     def step_spatialsign(
         self, /, *columns: Columns, skip: bool = False, id: str | None = None
     ) -> Self:
@@ -3120,6 +3458,105 @@ class StepMethods:
             [0.0, 2.0, 3.0]
         """
         return self.add(_steps.transform.Sqrt(columns=columns, skip=skip, id=id))
+
+    def step_tf(
+        self,
+        /,
+        *columns: Columns,
+        keep_original_cols: bool = False,
+        max_tokens: int = 1000,
+        min_count: int = 1,
+        stopwords: str | Sequence[str] | None = None,
+        ngrams: int = 1,
+        stem: str | Callable[..., Any] | None = None,
+        skip: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Replace text by how often it has each of the commonest words, in `tf_<column>_<token>`.
+
+        A word is two or more letters or digits, in lower case. Missing text gives zeros.
+
+        Args:
+            *columns: Names or selectors.
+            keep_original_cols: Whether to keep the text.
+            max_tokens: How many tokens to keep for each column, at most.
+            min_count: How often a token must occur in the training rows.
+            stopwords: Words to pass over: "english", or a list.
+            ngrams: The most consecutive words that count as a token; 2 gives words and pairs.
+            stem: A language such as "english", which needs the extra `stem`; or a function of a word.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"note": ["Good, good tea", None]})
+            >>> recipe(data=data).step_tf("note").prep().bake().to_dict("list")
+            {'tf_note_good': [2.0, 0.0], 'tf_note_tea': [1.0, 0.0]}
+        """
+        return self.add(
+            _steps.text.Tf(
+                columns=columns,
+                skip=skip,
+                id=id,
+                keep_original_cols=keep_original_cols,
+                max_tokens=max_tokens,
+                min_count=min_count,
+                stopwords=stopwords,
+                ngrams=ngrams,
+                stem=stem,
+            )
+        )
+
+    def step_tfidf(
+        self,
+        /,
+        *columns: Columns,
+        keep_original_cols: bool = False,
+        max_tokens: int = 1000,
+        min_count: int = 1,
+        stopwords: str | Sequence[str] | None = None,
+        ngrams: int = 1,
+        stem: str | Callable[..., Any] | None = None,
+        skip: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Replace text by word counts in which rare words weigh more, in `tfidf_<column>_<token>`.
+
+        The words are those of `step_tf`. A word in d of n training rows weighs 1 + log((1 + n) / (1 + d)),
+        and each row is then scaled to length 1, as in scikit-learn. Missing text gives zeros.
+
+        Args:
+            *columns: Names or selectors.
+            keep_original_cols: Whether to keep the text.
+            max_tokens: How many tokens to keep for each column, at most.
+            min_count: How often a token must occur in the training rows.
+            stopwords: Words to pass over: "english", or a list.
+            ngrams: The most consecutive words that count as a token; 2 gives words and pairs.
+            stem: A language such as "english", which needs the extra `stem`; or a function of a word.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"note": ["good tea", "tea"]})
+            >>> recipe(data=data).step_tfidf("note").prep().bake().round(2).to_dict("list")
+            {'tfidf_note_good': [0.81, 0.0], 'tfidf_note_tea': [0.58, 1.0]}
+        """
+        return self.add(
+            _steps.text.Tfidf(
+                columns=columns,
+                skip=skip,
+                id=id,
+                keep_original_cols=keep_original_cols,
+                max_tokens=max_tokens,
+                min_count=min_count,
+                stopwords=stopwords,
+                ngrams=ngrams,
+                stem=stem,
+            )
+        )
 
     def step_time(
         self,
@@ -3158,6 +3595,52 @@ class StepMethods:
                 id=id,
                 keep_original_cols=keep_original_cols,
                 features=features,
+            )
+        )
+
+    def step_transformer(
+        self,
+        /,
+        *columns: Any,
+        estimator: Any = None,
+        prefix: str | None = None,
+        keep_original_cols: bool = False,
+        random_state: int = 0,
+        skip: bool = False,
+        id: str | None = None,
+    ) -> Self:
+        """Replace columns by what a scikit-learn transformer makes of them, such as kernel PCA or NMF.
+
+        It is given a frame; the outcome too if it needs one, and case weights if there are any. A recipe
+        with this step can be pickled but not saved, and the transformer may hold training rows.
+
+        Args:
+            *columns: Names or selectors.
+            estimator: The transformer, which must return numbers. It may also be given by position.
+            prefix: Starts the new columns' names; by default, they have the transformer's own.
+            keep_original_cols: Whether to keep the columns themselves.
+            random_state: Seeds the transformer, if it has no seed of its own.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> from sklearn.decomposition import KernelPCA
+            >>> data = pd.DataFrame({"a": [1, 2, 4], "b": [5, 3, 4]})
+            >>> rec = recipe(data=data).step_transformer(KernelPCA(2), "a", "b", prefix="kPC")
+            >>> rec.prep().bake().columns.tolist()
+            ['kPC1', 'kPC2']
+        """
+        return self.add(
+            _steps.transformer.Transformer(
+                columns=columns,
+                skip=skip,
+                id=id,
+                estimator=estimator,
+                prefix=prefix,
+                keep_original_cols=keep_original_cols,
+                random_state=random_state,
             )
         )
 
@@ -3220,6 +3703,26 @@ class StepMethods:
                 columns=columns, skip=skip, id=id, ratio=ratio, random_state=random_state
             )
         )
+
+    def step_winsorize(
+        self, /, *columns: Columns, tail: float = 0.01, skip: bool = False, id: str | None = None
+    ) -> Self:
+        """Pull each column's tails in to its training quantiles.
+
+        Args:
+            *columns: Names or selectors.
+            tail: The share of the training values to pull in at each end.
+            skip: Whether to pass the step over when baking new data.
+            id: The step's name in the recipe; by default, that of its kind.
+
+        Examples:
+            >>> import pandas as pd
+            >>> from fsteps import recipe
+            >>> data = pd.DataFrame({"x": [1, 2, 3, 4, 100]})
+            >>> recipe(data=data).step_winsorize("x", tail=0.25).prep().bake().x.tolist()
+            [2.0, 2.0, 3.0, 4.0, 4.0]
+        """
+        return self.add(_steps.quantile.Winsorize(columns=columns, skip=skip, id=id, tail=tail))
 
     def step_yeojohnson(
         self,

@@ -49,9 +49,8 @@ class Transformer(PartsStep, name="transformer", title="Transformer", case_weigh
     random_state: Seed = 0
 
     def check(self) -> None:
+        from sklearn.base import clone
         from sklearn.preprocessing import TargetEncoder
-
-        from fsteps.scoring.estimators import unfitted
 
         if not hasattr(self.estimator, "transform"):
             raise FstepsError(
@@ -59,7 +58,7 @@ class Transformer(PartsStep, name="transformer", title="Transformer", case_weigh
             )
         if any(isinstance(each, TargetEncoder) for each in _nested(self.estimator)):
             raise FstepsError("TargetEncoder would give the outcome away here. Use step_lencode.")
-        object.__setattr__(self, "estimator", unfitted(self.estimator))
+        object.__setattr__(self, "estimator", clone(self.estimator))
 
     def parts(self) -> Mapping[str, Mapping[str, Any]]:
         return {"estimator": self.estimator.get_params()}
@@ -87,7 +86,7 @@ class Transformer(PartsStep, name="transformer", title="Transformer", case_weigh
         from sklearn.utils import get_tags
         from sklearn.utils.validation import has_fit_parameter
 
-        from fsteps.scoring.estimators import seeded
+        from fsteps.scoring.user_models import seeded
 
         model, y = seeded(self.estimator, self.random_state), None
         if any(get_tags(each).target_tags.required for each in _nested(model)):

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-from fsteps.report.decoys import plot_decoys
 from matplotlib import pyplot as plt
 from pandas.testing import assert_frame_equal
 
 import fsteps as fs
 from fsteps import FstepsError, FstepsWarning, recipe
 from fsteps.extend import Capabilities, SelectionStep
+from fsteps.report.plots.decoys import plot_decoys
 from fsteps.selection.decoys import q_values
 from tests.support import noise, planted
 
