@@ -1,6 +1,6 @@
 """What ten columns are worth on real data, as it is and with one wild value in every column."""
 
-import inspect
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -11,12 +11,12 @@ from sklearn.model_selection import RepeatedStratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-import fsteps
 from benchmarks.measure import heading, row, selecting
 from benchmarks.shapes import public
 
 METHODS = [
     "mrmr", "jmi", "cmim", "fcbf", "infgain", "relief", "multisurf", "aov", "roc", "fisher", "swlda",
+    "lasso",
 ]  # fmt: skip
 # Package, table and outcome.
 SETS = [
@@ -61,7 +61,7 @@ def accuracies(x, y, contenders, repeats=1):
         for values in (x[train], _spoiled(x[train], random)):
             data = pd.DataFrame(values).assign(y=y[train])
             for method, params in contenders:
-                prepped = selecting(data, method, top_p=10, drop=False, **params)()
+                prepped = selecting(data, method, top_p=10, **params)()
                 picks = tuple(sorted(prepped.step(1).selected))
                 if picks not in known:
                     model.fit(x[np.ix_(train, picks)], y[train])
@@ -75,10 +75,10 @@ def worth():
     contenders = {}
     for method in METHODS:
         contenders[method] = method, {}
-        arguments = inspect.signature(getattr(fsteps, f"step_select_{method}")).parameters
-        if method in ("mrmr", "relief") and "robust" in arguments:
+        if method in ("mrmr", "relief"):
             contenders[f"{method}, robust=False"] = method, {"robust": False}
-    found = np.array([accuracies(*_load(*source), contenders.values()) for source in SETS])
+    with warnings.catch_warnings(action="ignore"):
+        found = np.array([accuracies(*_load(*source), contenders.values(), repeats=2) for source in SETS])
     heading(
         f"Balanced accuracy of a logistic model on ten columns, over {len(SETS)} sets",
         *("Method", "Clean", "Spoiled", "Cost"),

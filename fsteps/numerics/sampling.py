@@ -182,7 +182,9 @@ class Sampling:
 
     def shuffle_within_groups(self, random: Generator) -> Ints:
         """For each row, the row of its own group whose values it takes."""
-        return Sampling(self.n_rows).shuffle(random, within=self.units)
+        rows = np.empty(self.n_rows, dtype=int)
+        rows[self._members[0]] = _by_stratum(self.units, random)
+        return rows
 
     def is_constant_in_groups(self, values: Array) -> bool:
         order, starts, _ = self._members

@@ -137,10 +137,15 @@ class _Trial:
     """What the model learns instead of `y`, if it needs them."""
     folds: list[tuple[Split, Sampling, Sampling]]
     seed: int
+    blind: Floats | None = None
+    """Each fold's score without predictors, which stands for a fold whose columns are all constant."""
 
     def scores(self, x: Floats) -> Floats:
         found = []
-        for (a, b), training, test in self.folds:
+        for number, ((a, b), training, test) in enumerate(self.folds):
+            if self.blind is not None and (x[a] == x[a[0]]).all():
+                found.append(self.blind[number])
+                continue
             y = self.y if self.codes is None else self.codes
             fitted = fit_model(self.model, x[a], y[a], training, self.seed)
             if self.codes is not None and self.labels is not None:
@@ -206,7 +211,8 @@ def forward(data: Dataset, model: Any, scoring: Any, cv: Any, seed: int) -> Sear
     telling = np.flatnonzero(~np.isnan(start))
     if not len(telling):
         raise FstepsError("no fold has the rows that the scoring needs. Lower cv.")
-    trial, reached = replace(trial, folds=[trial.folds[k] for k in telling]), start[telling].mean()
+    trial = replace(trial, folds=[trial.folds[k] for k in telling], blind=start[telling])
+    reached = start[telling].mean()
     work = data.n_columns * len(telling) * (data.n_rows + _ROWS_PER_FIT)
     workers = data.workers.quiet() if work > _ROWS_FOR_PROCESSES else ONE_THREAD
     while True:

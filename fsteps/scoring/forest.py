@@ -11,7 +11,6 @@ from fsteps.numerics.sampling import Sampling
 from fsteps.numerics.tree_kernels import BINS, COLUMN, LEFT
 from fsteps.numerics.trees import CODE, Grower, Trees, binned
 from fsteps.runtime.arrays import Floats, Ints
-from fsteps.runtime.errors import FstepsError
 from fsteps.runtime.workers import Workers, interruptibly
 from fsteps.scoring.dataset import Dataset
 
@@ -74,10 +73,6 @@ class Importances(NamedTuple):
 def forest(
     grower: Grower, trees: int, seed: int, workers: Workers, permute: bool = True
 ) -> Importances:
-    if permute and grower.sampling.n_units < 2:
-        raise FstepsError(
-            "its trees are tested on groups that they left out, but there is only one group."
-        )
     n_columns = len(grower.codes)
     grower = replace(grower, mtry=grower.mtry or int(np.sqrt(n_columns)))
 

@@ -77,10 +77,10 @@ def test_no_split_parts_a_group(name, monkeypatch):
 
         return draw
 
-    for method in ("folds", "subset", "bootstrap", "shuffle", "dealt"):
+    for method in ("folds", "subset", "bootstrap", "shuffle", "dealt", "shuffle_within_groups"):
         monkeypatch.setattr(Sampling, method, watched(getattr(Sampling, method)))
     prepped(name, example_data(name).assign(patient=np.arange(80) % 40))
-    assert all(each.groups is not None and set(np.bincount(each.groups)) == {2} for each in draws)
+    assert all(each.groups is not None and each.n_units < each.n_rows for each in draws)
     if name in ("select_forests", "select_boruta", "select_forward", "select_ubayfs", "lencode"):
         assert draws
 

@@ -65,6 +65,7 @@ def test_a_nearly_empty_column(name):
     assert best(name, data.join(pd.DataFrame(rare, telling(data, 2)))) == ["true"]
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning:sklearn")
 def test_nearly_constant_columns(name):
     data = with_signal(name)
     flags = {f"flag{j}": data.index.isin(telling(data, 2)[j:][:2]) for j in range(4)}

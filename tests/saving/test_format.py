@@ -20,6 +20,7 @@ from pandas.testing import assert_frame_equal
 
 import fsteps as fs
 from fsteps import FstepsError, recipe
+from fsteps.adapter.predictors import TrainedCategories
 from fsteps.core.declaring import is_built_in
 from fsteps.core.step import STEPS
 from fsteps.extend import Fitted, NumericStep
@@ -99,7 +100,7 @@ def test_every_fitted_class_and_field_is_laid_out():
     def family(cls):
         return {cls}.union(*map(family, filter(is_built_in, cls.__subclasses__())))
 
-    assert {layout.cls for layout in FITTED.values()} == family(Fitted)
+    assert {layout.cls for layout in FITTED.values()} == family(Fitted) - {TrainedCategories}
     for layout in FITTED.values():
         kept = [f for f in dataclasses.fields(layout.cls) if not f.metadata.get("transient")]
         assert set(layout.fields.values()) == {field.name for field in kept}

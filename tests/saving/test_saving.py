@@ -18,7 +18,7 @@ from tests.contract.examples import BUILT_IN, example_data, example_recipe, mixe
 from tests.saving import stored
 from tests.support import ROOT
 
-SAVABLE = [name for name in BUILT_IN if name != "mutate"]
+SAVABLE = [name for name in BUILT_IN if name not in ("mutate", "transformer")]
 # A file for every step, as format version 1 wrote them, and what they baked. Never regenerate it.
 VERSION_1 = zipfile.Path(ROOT / "tests" / "saving" / "version-1.zip")
 

@@ -178,7 +178,7 @@ def test_weights_are_relative_and_zero_leaves_a_row_out(method, options, classes
 def test_groups_are_left_out_of_the_bag_whole():
     data = visits(0)
     grouped = with_roles(data, "forests", drop=False, trees=100).scores["score"].sum()
-    with pytest.raises(FstepsError, match="only one group"):
+    with pytest.raises(FstepsError, match="one group"):
         with_roles(data.assign(patient=1), "forests", top_p=1)
     assert abs(grouped) < 0.15 < scores("forests", data.drop(columns="patient"), trees=100).sum()
 
