@@ -18,16 +18,21 @@ plugins:
 markdown_extensions: [tables, pymdownx.superfences, pymdownx.highlight]
 nav:
   - index.md
-  - recipes.md
-  - selection.md
+  - preparing.md
   - choosing.md
+  - real.md
+  - studies.md
   - ubayfs.md
   - evaluation.md
-  - saving.md
+  - large.md
   - dashboard.md
   - from-r.md
-  - methods.md
-  - performance.md
-  - extending.md
-  - architecture.md
-  - reference.md
+  - Reference:
+      - recipes.md
+      - selection.md
+      - saving.md
+      - methods.md
+      - performance.md
+      - reference.md
+      - extending.md
+      - architecture.md

@@ -78,7 +78,9 @@ def worth():
         if method in ("mrmr", "relief"):
             contenders[f"{method}, robust=False"] = method, {"robust": False}
     with warnings.catch_warnings(action="ignore"):
-        found = np.array([accuracies(*_load(*source), contenders.values(), repeats=2) for source in SETS])
+        found = np.array(
+            [accuracies(*_load(*source), contenders.values(), repeats=2) for source in SETS]
+        )
     heading(
         f"Balanced accuracy of a logistic model on ten columns, over {len(SETS)} sets",
         *("Method", "Clean", "Spoiled", "Cost"),

@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import sys
 
 import pytest
 from matplotlib import pyplot as plt
@@ -25,6 +26,16 @@ def test_samples(page, tmp_path, monkeypatch, capsys):
         exec(code, names)
         assert capsys.readouterr().out.split() == shown.split()
     plt.close("all")
+
+
+def test_study(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["study.py", str(tmp_path)])
+    found = runpy.run_path(ROOT / "examples" / "study.py")
+    plt.close("all")
+    assert {"tau", "Ab_42"} <= set(found["panel"]["variable"])
+    assert found["result"].summary["score"][0] > 0.8
+    assert (tmp_path / "report.md").read_text("utf-8").startswith(capsys.readouterr().out[:500])
+    assert {path.suffix for path in tmp_path.iterdir()} == {".md", ".png", ".joblib"}
 
 
 def test_demo(capsys):
