@@ -4,13 +4,19 @@ BIN := $(VENV)/bin
 # A stray warning fails the test that causes it.
 STRICT := -W error::RuntimeWarning -W error::UserWarning -W error::FutureWarning
 
-.PHONY: demo test lint api docs bench
+OLDEST := .venv-oldest
+
+.PHONY: demo test test-oldest lint api docs bench
 
 demo: $(VENV)/.plot
 	$(BIN)/python examples/demo.py
 
 test: lint
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal $(STRICT) $(ARGS)
+
+# The suite again, on the lower bound of each of the library's dependencies.
+test-oldest: $(OLDEST)/.test
+	$(OLDEST)/bin/python -m pytest -q -n 2 --dist worksteal $(ARGS)
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
@@ -33,5 +39,11 @@ $(BIN)/python:
 
 # One stamp for each extra that has been installed.
 $(VENV)/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install -q -e ".[$*]"
+	$(BIN)/python -m pip install -q --no-compile -e ".[$*]"
+	touch $@
+
+$(OLDEST)/.test: pyproject.toml
+	$(PYTHON) -m venv $(OLDEST)
+	$(OLDEST)/bin/python tools/oldest.py > $(OLDEST)/constraints.txt
+	$(OLDEST)/bin/python -m pip install -q --no-compile -c $(OLDEST)/constraints.txt -e ".[test]" anndata
 	touch $@
