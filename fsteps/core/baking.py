@@ -97,16 +97,8 @@ def make_plan(
     roles = trained.outputs.roles
     outputs = [n for n in wanted if n not in lost or roles[n] == PREDICTOR or n in insist]
 
-    needed, read = set(outputs), set[Name]()
-    work: list[Fitted] = []
-    for step in reversed(steps):
-        if step.step.changes_rows or not needed.isdisjoint(step.writes):
-            step = step.narrowed(needed)
-            needed.difference_update(step.writes)
-            needed.update(step.reads)
-            read.update(step.reads)
-            work.insert(0, step)
-
+    work, needed = least_work(steps, outputs)
+    read = {name for step in work for name in step.reads}
     kinds = {name: kind for name, kind in trained.inputs.kinds.items() if name in needed}
     # A column that only passes through, such as an id, may be of any type.
     dtypes = {
@@ -117,6 +109,19 @@ def make_plan(
     kinds.update(dict.fromkeys(kinds.keys() - dtypes.keys(), "other"))
     optional = {name for name in kinds if trained.inputs.roles[name] != PREDICTOR}
     return Plan(ByName.of(kinds), dtypes, work, outputs, pd.Index(outputs), optional)
+
+
+def least_work(steps: Sequence[Fitted], outputs: Sequence[Name]) -> tuple[list[Fitted], set[Name]]:
+    """The narrowed steps that give `outputs`, and the raw columns that they start from."""
+    needed = set(outputs)
+    work: list[Fitted] = []
+    for step in reversed(steps):
+        if step.step.changes_rows or not needed.isdisjoint(step.writes):
+            step = step.narrowed(needed)
+            needed.difference_update(step.writes)
+            needed.update(step.reads)
+            work.insert(0, step)
+    return work, needed
 
 
 def invert(trained: Trained, outcome: Name, values: Array) -> Array:

@@ -6,10 +6,12 @@ import sys
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
 
 _PACKAGE = str(Path(__file__).parent.parent)
+_WITHHELD: ContextVar[list[str]] = ContextVar("withheld")
 
 
 class FstepsError(ValueError):
@@ -26,11 +28,25 @@ class FstepsWarning(UserWarning):
 
 def warn(message: str) -> None:
     """Warn at the line of the user's code that led here."""
+    if (withheld := _WITHHELD.get(None)) is not None:
+        withheld.append(message)
+        return
     frame: FrameType | None = sys._getframe()
     depth = 1
     while frame and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, depth = frame.f_back, depth + 1
     warnings.warn(message, FstepsWarning, stacklevel=depth)
+
+
+@contextmanager
+def withheld_warnings() -> Iterator[list[str]]:
+    """Gather what this thread would `warn` of, for a task to send back to the user's process."""
+    messages: list[str] = []
+    token = _WITHHELD.set(messages)
+    try:
+        yield messages
+    finally:
+        _WITHHELD.reset(token)
 
 
 @contextmanager

@@ -132,6 +132,12 @@ class Dataset:
     def each_block(self, function: Callable[[slice], Result]) -> list[Result]:
         return self.workers.over_columns(function, self.n_rows, self.n_columns)
 
+    def gather(
+        self, function: Callable[[slice], Result], receive: Callable[[slice, Result], None]
+    ) -> None:
+        """Like `each_block`, for large results: `receive` gets each as it comes, in this process."""
+        self.each_block(lambda span: receive(span, function(span)))
+
     def by_column(self, function: Callable[[Floats], Array]) -> Array:
         """Apply a function of a block of columns to them all. Its last axis is the columns'."""
         return np.concatenate(self.each_block(lambda span: function(self.block(span))), axis=-1)
