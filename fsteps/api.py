@@ -33,7 +33,7 @@ def recipe(
         formula: Such as "y ~ .", "y ~ a + b", "y ~ . - id", "y1 + y2 ~ .", "Surv(time, event) ~ ."
             or "~ .", with backticks around odd names.
             It assigns roles and computes nothing.
-        data: A pandas, Polars or Arrow frame. It can wait until `prep`.
+        data: A pandas, Polars, Arrow or Dask frame. It can wait until `prep`.
         outcome: Instead of a formula, the outcome's name; every other column is a predictor.
         task: Overrides the task that the outcome's values suggest.
     """
@@ -59,7 +59,7 @@ def recipe(
         blueprint = Blueprint(formula, outcomes, task)
     if data is None:
         return Recipe(blueprint)
-    source = Source.of(data)
+    source = Source.for_prep(data)
     return Recipe(blueprint.fixed_to(source.frame), source)
 
 
@@ -105,7 +105,7 @@ class Recipe(PlainRecipe, StepMethods):
         from fsteps.evaluation.evaluate import evaluate
 
         workers = Workers(checked("n_jobs", n_jobs, Jobs), progress, "evaluate")
-        frame = self.training_source(data).frame
+        frame = self.training_source(data).in_memory()
         with blame("evaluate"):
             return evaluate(
                 replace(self, source=None),

@@ -26,6 +26,9 @@ STEPS: dict[str, type["Step"]] = {}
 _NAMES_SHOWN = 4
 AnyStep = TypeVar("AnyStep", bound="Step")
 WeightUse = Literal["used", "needless", "refused"]
+Sight = Literal["names", "each_column", "its_columns", "table"]
+"""How much of the training rows a step must have in one place: none, one whole column at a time,
+the few that it is given, or everything. All but the last can be prepped on a Dask frame."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +99,7 @@ class Step(Frozen):
     case_weights: ClassVar[WeightUse] = "refused"
     # False for a step that tests or cross-validates, to which a copy of a row is no evidence.
     learns_from_copies: ClassVar[bool] = True
+    sees: ClassVar[Sight] = "table"
 
     columns: ColumnChoice = ()
     skip: bool = False
@@ -106,10 +110,13 @@ class Step(Frozen):
         name: str | None = None,
         title: str | None = None,
         case_weights: WeightUse | None = None,
+        sees: Sight | None = None,
     ) -> None:
         super().__init_subclass__()
         if case_weights:
             cls.case_weights = case_weights
+        if sees:
+            cls.sees = sees
         if name:
             cls.name, cls.title = name, title or name
             register(STEPS, name, cls)
@@ -164,6 +171,20 @@ class Step(Frozen):
     def training_output(self, fitted: Fitted, table: Table, context: Context) -> Table:
         """The training rows after the step, for one that treats them otherwise than new rows."""
         return fitted.bake(table)
+
+    def sight(self) -> Sight:
+        """`sees`, unless that depends on the step's settings."""
+        return self.sees
+
+    @property
+    def bakes_training_rows(self) -> bool:
+        """Whether it treats the training rows as it does new ones."""
+        return type(self).training_output is Step.training_output
+
+    @property
+    def takes_sample(self) -> bool:
+        """Whether `prep(sample=n)` has it learn from n rows."""
+        return self.sight() == "table" and self.bakes_training_rows and not self.changes_rows
 
     def check_sampling(self, sampling: Sampling) -> None:
         """Refuse rows whose weights the step should heed, and cannot."""

@@ -1,5 +1,6 @@
 """Prep: fitting a blueprint's steps in turn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, cast
 
@@ -10,7 +11,7 @@ from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name
 from fsteps.core.fitted import Fitted
 from fsteps.core.outcome import read_outcome, rows_with_outcome
-from fsteps.core.pandas_io import unusual_dtypes
+from fsteps.core.pandas_io import to_frame, unusual_dtypes
 from fsteps.core.promises import check_kinds, check_new_names, check_promises
 from fsteps.core.related_rows import read_sampling
 from fsteps.core.roles import OUTCOME, PREDICTOR
@@ -41,11 +42,32 @@ class Trained:
 
 @dataclass(frozen=True, eq=False)
 class TrainingRows:
-    """The training data: as the steps at some positions received it, and when finished."""
+    """The training data: as the steps at some positions received it, and when finished.
+
+    Its methods are all that depends on where the rows are. These are for rows in memory.
+    """
 
     checkpoints: dict[int, tuple[Table, Schema]]
     finished: Table
     workers: Workers
+    sample: int | None = None
+    """How many rows a step that needs the whole table is to learn from, if not all."""
+
+    def prep(self, step: Step, table: Table, columns: list[Name], context: Context) -> Fitted:
+        return step.prep(table, columns, context)
+
+    def output(self, fitted: Fitted, table: Table, context: Context) -> Table:
+        step = cast(Step, fitted.step)
+        if (rows := table.sampling.learning_rows(copies=True)) is None or not fitted.writes:
+            return step.training_output(fitted, table, context)
+        # Rows of weight 0 are like new rows: only in the others is a value without a result an error.
+        fitted.bake(table.only(list(dict.fromkeys(fitted.reads))).rows(rows))
+        output = step.training_output(fitted, replace(table, training=False), context)
+        return replace(output, training=True)
+
+    def frame(self, names: Sequence[Name]) -> Any:
+        """Some of the finished columns."""
+        return to_frame(self.finished, names)
 
 
 def read_training(
@@ -53,21 +75,32 @@ def read_training(
 ) -> tuple[Table, Schema]:
     """A training frame as the first step gets it. `sampling` adds to what the roles say of its rows."""
     table, schema = blueprint.read(frame)
+    return replace(table, sampling=checked_rows(blueprint, table, schema, sampling)), schema
+
+
+def checked_rows(
+    blueprint: Blueprint, table: Table, schema: Schema, sampling: Sampling | None = None
+) -> Sampling:
+    """How the rows relate, from a table with at least the outcomes, groups and case weights."""
     if not len(table):
         raise FstepsError("The training data has no rows.")
     if survival := blueprint.survival_names(schema.names):
         with blame("Surv"):
             if not table.missing(survival).all():  # A transformer may be fitted without y.
                 read_outcome(rows_with_outcome(table.only(survival), survival), survival, None)
-    return replace(table, sampling=read_sampling(blueprint, table, schema, sampling)), schema
+    return read_sampling(blueprint, table, schema, sampling)
 
 
 def train(
-    blueprint: Blueprint, frame: pd.DataFrame, workers: Workers, sampling: Sampling | None = None
+    blueprint: Blueprint,
+    frame: pd.DataFrame,
+    workers: Workers,
+    sampling: Sampling | None = None,
+    sample: int | None = None,
 ) -> tuple[Trained, TrainingRows]:
     table, schema = read_training(blueprint, frame, sampling)
     start = Trained(blueprint, schema, {}, len(table), _count_incomplete(table), schema)
-    return _continue(start, TrainingRows({0: (table, schema)}, table, workers), None)
+    return fit_remaining(start, TrainingRows({0: (table, schema)}, table, workers, sample))
 
 
 def retrain(
@@ -77,10 +110,11 @@ def retrain(
     checkpoints = {at: saved for at, saved in rows.checkpoints.items() if at <= position}
     table, schema = checkpoints[max(checkpoints)]
     for fitted in trained.steps[max(checkpoints) : position]:
-        table = _training_output(fitted, table, _context(trained, schema))
+        table = rows.output(fitted, table, _context(trained, schema))
         schema = schema.after(fitted, table.kinds)
     start = replace(trained, blueprint=blueprint, outputs=schema)
-    return _continue(start, TrainingRows(checkpoints, table, rows.workers), trained.steps[position])
+    rows = replace(rows, checkpoints=checkpoints, finished=table)
+    return fit_remaining(start, rows, trained.steps[position])
 
 
 def _context(trained: Trained, schema: Schema, previous: Fitted | None = None) -> Context:
@@ -90,8 +124,8 @@ def _context(trained: Trained, schema: Schema, previous: Fitted | None = None) -
     )
 
 
-def _continue(
-    start: Trained, rows: TrainingRows, previous: Fitted | None
+def fit_remaining(
+    start: Trained, rows: TrainingRows, previous: Fitted | None = None
 ) -> tuple[Trained, TrainingRows]:
     table, schema, checkpoints = rows.finished, start.outputs, dict(rows.checkpoints)
     outcomes = start.inputs.with_role(OUTCOME)
@@ -101,37 +135,30 @@ def _continue(
             checkpoints[position] = table, schema
         table = replace(table, workers=replace(rows.workers, label=str(step.id)))
         with blame(f"Step {position + 1} ({step.id})"):
-            fitted = _fit(step, table, context)
+            fitted = _fit(step, table, context, rows)
             check_new_names(fitted, schema)
-            table = _training_output(fitted, table, context)
+            table = rows.output(fitted, table, context)
             before, schema = schema, schema.after(fitted, table.kinds)
             check_promises(fitted, before, schema, outcomes)
             if not len(table) or (table.weights is not None and not table.weights.any()):
                 raise FstepsError("it removed every training row.")
         previous = None
     dtypes = _dtypes_to_keep(*checkpoints[0], schema)
-    finished = TrainingRows(checkpoints, table, rows.workers)
+    finished = replace(rows, checkpoints=checkpoints, finished=table)
     return replace(start, dtypes=dtypes, outputs=schema), finished
 
 
-def _fit(step: Step, table: Table, context: Context) -> Fitted:
+def _fit(step: Step, table: Table, context: Context, training: TrainingRows) -> Fitted:
     columns = step.choose(context.schema)
     check_kinds(step, columns, context.schema)
     if (rows := table.sampling.learning_rows(step.learns_from_copies)) is not None:
         table = table.only(step.learns_from(columns, context)).rows(rows)
+    if training.sample and training.sample < len(table) and step.takes_sample:
+        rows = table.sampling.subset(training.sample / len(table), np.random.default_rng(0))
+        table = table.only(step.learns_from(columns, context)).rows(rows)
     if columns:
         step.check_sampling(table.sampling)
-    return step.prep(table, columns, context)
-
-
-def _training_output(fitted: Fitted, table: Table, context: Context) -> Table:
-    step = cast(Step, fitted.step)
-    if (rows := table.sampling.learning_rows(copies=True)) is None or not fitted.writes:
-        return step.training_output(fitted, table, context)
-    # Rows of weight 0 are like new rows: only in the others is a value without a result an error.
-    fitted.bake(table.only(list(dict.fromkeys(fitted.reads))).rows(rows))
-    output = step.training_output(fitted, replace(table, training=False), context)
-    return replace(output, training=True)
+    return training.prep(step, table, columns, context)
 
 
 def _dtypes_to_keep(raw: Table, inputs: Schema, outputs: Schema) -> dict[Name, Any]:

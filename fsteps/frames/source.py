@@ -66,10 +66,23 @@ def _would_be_rounded(integers: Any) -> bool:
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """A frame as pandas, safe from later edits, and as it came if it was of another kind."""
+    """A frame as pandas, safe from later edits, and as it came if it was of another kind.
+
+    Of a Dask frame, which is `lazy`, `frame` has the columns and no rows.
+    """
 
     frame: pd.DataFrame
     native: Any = None
+    lazy: Any = None
+
+    @classmethod
+    def for_prep(cls, data: Any) -> "Source":
+        """Like `of`, but a Dask frame will do."""
+        if not _is_dask(data):
+            return cls.of(data)
+        from dask.dataframe.dispatch import make_meta
+
+        return cls(make_meta(data), lazy=data.copy())
 
     @classmethod
     def of(cls, data: Any) -> "Source":
@@ -77,12 +90,16 @@ class Source:
             return cls(detached(data))
         if _is_dask(data):
             raise FstepsError(
-                "Training needs its rows in memory, and will not collect a Dask frame by itself. Pass a "
+                "This needs its rows in memory, and will not collect a Dask frame by itself. Pass a "
                 "sample, data.sample(frac=0.01).compute(), or all of it, data.compute(). "
-                "bake does take a Dask frame."
+                "prep and bake do take a Dask frame."
             )
         frame = _narwhals(data).clone()
         return cls(_as_pandas(frame), frame.to_native())
+
+    def in_memory(self) -> pd.DataFrame:
+        """`frame`, for work that cannot do with a Dask frame."""
+        return (self if self.lazy is None else self.of(self.lazy)).frame
 
     def restore(self, result: pd.DataFrame, steps: Iterable[Fitted]) -> Any:
         """`result` as the source's kind of frame. Columns that `steps` did not write are the source's own."""

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from fsteps.core.arguments import Function, Jobs, checked
+from fsteps.core.arguments import Function, Jobs, Several, checked
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.fitted import tidy_frame
 from fsteps.core.roles import check_role
@@ -58,12 +58,20 @@ class PlainRecipe:
         )
 
     def prep(
-        self, training: Any = None, *, n_jobs: int = -1, progress: Progress = None
+        self,
+        training: Any = None,
+        *,
+        sample: int | None = None,
+        n_jobs: int = -1,
+        progress: Progress = None,
     ) -> PreppedRecipe:
         """Fit every step in turn.
 
         Args:
             training: The training rows; by default, those that the recipe was made with.
+                A Dask frame stays where it is, and is read a few whole columns at a time.
+            sample: Lets the steps that need the whole table in one place, such as `step_pca`, learn
+                from this many random rows. The others still learn from all.
             n_jobs: How many threads to use; -1 is all cores. It never changes the result.
             progress: By default, lasting work shows a bar in a terminal or notebook. True or False
                 decides, and a function is called with the step's id, the work done and its total.
@@ -71,11 +79,18 @@ class PlainRecipe:
         workers = Workers(
             checked("n_jobs", n_jobs, Jobs), checked("progress", progress, bool | Function | None)
         )
-        return prepare(self.blueprint, self.training_source(training), workers)
+        source, sample = self.training_source(training), checked("sample", sample, Several | None)
+        if source.lazy is None:
+            return PreppedRecipe(
+                *train(self.blueprint, source.frame, workers, sample=sample), source
+            )
+        from fsteps.cluster.training import train_on_dask
+
+        return PreppedRecipe(*train_on_dask(self.blueprint, source.lazy, workers, sample), source)
 
     def training_source(self, data: Any) -> Source:
         if data is not None:
-            return Source.of(data)
+            return Source.for_prep(data)
         if self.source is None:
             raise FstepsError(
                 "The recipe has no data. Pass the training rows, as in rec.prep(data)."

@@ -11,7 +11,6 @@ from fsteps.core import baking
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name
 from fsteps.core.fitted import tidy_frame
-from fsteps.core.pandas_io import to_frame
 from fsteps.core.roles import OUTCOME, PREDICTOR
 from fsteps.core.selectors import Columns, Selector, all_predictors, flatten, resolve
 from fsteps.core.training import Trained, TrainingRows, retrain
@@ -60,9 +59,9 @@ class PreppedRecipe:
         """
         terms = flatten(columns) if columns else None
         if new_data is None:
-            finished = self._training_rows("bake() without data").finished
+            finished = self._training_rows("bake() without data").frame(self._wanted(terms))
             assert self._source is not None
-            return self._source.restore(to_frame(finished, self._wanted(terms)), self.trained.steps)
+            return self._source.restore(finished, self.trained.steps)
         return frames.bake(self.plan(terms, frames.labels_of(new_data)), new_data)
 
     def _wanted(self, terms: tuple[Any, ...] | None) -> list[Name]:

@@ -91,7 +91,7 @@ class Workers:
 
         backend, _ = joblib.parallel.get_active_backend()
         if client := getattr(backend, "client", None):
-            function, shared = partial(_with_fetched, function), _on_cluster(client, shared)
+            function, shared = partial(_with_fetched, function), on_cluster(client, shared)
         if sklearn := sys.modules.get("sklearn"):  # Its settings are kept by thread.
             function = partial(_with_sklearn_config, sklearn.get_config(), function)
         run = joblib.Parallel(self.n_jobs, prefer=prefer, return_as="generator")
@@ -129,7 +129,7 @@ def _with_sklearn_config(
         return function(shared, index)
 
 
-def _on_cluster(client: Any, shared: Any) -> Any:
+def on_cluster(client: Any, shared: Any) -> Any:
     """Send data to a Dask cluster once, as a task: scattered, it would die with the worker that held it."""
     import cloudpickle
 

@@ -114,9 +114,15 @@ class SelectionStep(Step):
         return list(dict.fromkeys(wanted))
 
     def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        return self.prep_on(self.candidates(table, columns, context), context)
+
+    def candidates(self, table: Table, columns: list[Name], context: Context) -> Candidates:
         is_supervised = self.capabilities().outcome != "unused"
         given = self.given_columns(context.schema)
-        data = encode(table, columns, self._outcomes(context), is_supervised, given, context)
+        return encode(table, columns, self._outcomes(context), is_supervised, given, context)
+
+    def prep_on(self, data: Candidates, context: Context) -> Fitted:
+        columns = data.offered
         ranking = self.select(data, getattr(context.previous, "memory", None))
         if self.drop and columns and not ranking.selected.any():
             best = ranking.scores[ranking.order[0]]

@@ -1,6 +1,6 @@
 """A table's candidate columns, outcome and given columns, encoded once for every scoring method."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,7 +16,7 @@ from fsteps.core.step import Context
 from fsteps.core.table import Table, infinite_values
 from fsteps.numerics.blocks import Store
 from fsteps.numerics.outcomes import Classes, NoOutcome, Numbers, Survival, Task
-from fsteps.runtime.arrays import Bools, Ints
+from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.errors import FstepsError, listing
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.given import Given
@@ -50,6 +50,27 @@ class Candidates(Dataset):
         if subset is self:
             return self
         return subset._surveyed(subset._survey, names=[self.names[j] for j in positions.tolist()])
+
+    def holding(self, table: Table, columns: list[Name]) -> Self:
+        """With these columns of a table of the same rows as its candidates."""
+        names = in_name_order(columns)
+        store, levels, n_levels = _coded(table, names)
+        if ids := [name for name, found in levels.items() if is_like_an_id(len(found), len(table))]:
+            raise FstepsError(
+                f"{listing(ids)} has a different value in most rows, like an id, and would win for that "
+                f'alone. Set it aside with update_role({ids[0]!r}, role="id"), or convert it if it holds '
+                "numbers or dates."
+            )
+        data = replace(
+            self, store=store, n_levels=n_levels, names=names, levels=levels, offered=columns
+        )
+        if (infinite := np.flatnonzero(np.isinf(data.bounds).any(axis=0))).size:
+            raise infinite_values([names[j] for j in infinite])
+        return data
+
+    def by_part(self, function: Callable[["Candidates"], Floats]) -> Floats:
+        """Scores from a function that judges each column alone, of as many as are in one place."""
+        return function(self)
 
     def named(self, mask: Bools) -> str:
         return listing(self.names[j] for j in np.flatnonzero(mask))
@@ -86,37 +107,27 @@ def encode(
     table = rows_with_outcome(table, outcomes)
     if table.sampling.groups is not None and table.sampling.n_units < 2:
         raise FstepsError("all its rows are in one group, and evidence takes several.")
-    names = in_name_order(columns)
-    store, levels, n_levels = _coded(table, names)
-    if ids := [name for name, found in levels.items() if is_like_an_id(len(found), len(table))]:
-        raise FstepsError(
-            f"{listing(ids)} has a different value in most rows, like an id, and would win for that "
-            f'alone. Set it aside with update_role({ids[0]!r}, role="id"), or convert it if it holds '
-            "numbers or dates."
-        )
     outcome = (
         NoOutcome()
         if not (outcomes and is_supervised)
         else read_outcome(table, outcomes, context.task)
     )
     data = Candidates(
-        store=store,
-        n_levels=n_levels,
+        store=Store.placed([], len(table)),
+        n_levels=np.empty(0, dtype=int),
         outcome=outcome,
         sampling=table.sampling.stratified(outcome.strata),
         given=_given(table, in_name_order(given), context.schema) if given else None,
         workers=table.workers,
-        names=names,
-        levels=levels,
+        names=[],
+        levels={},
         outcome_names=outcomes,
         given_names=given,
         index=table.index,
-        offered=columns,
+        offered=[],
         schema=context.schema,
     )
-    if (infinite := np.flatnonzero(np.isinf(data.bounds).any(axis=0))).size:
-        raise infinite_values([names[j] for j in infinite])
-    return data
+    return data.holding(table, columns)
 
 
 def _coded(table: Table, names: Sequence[Name]) -> tuple[Store, dict[Name, Levels], Ints]:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Literal
 
 from fsteps.core.arguments import Several
+from fsteps.core.step import Sight
 from fsteps.runtime.arrays import Floats
 from fsteps.scoring.counting import mrmr
 from fsteps.scoring.dataset import Scores
@@ -48,6 +49,9 @@ class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
             return replace(_ANY_COLUMN, resists_outliers=self.robust)
         return replace(_MEANS, resists_outliers=True, clips=TUKEY) if self.robust else _MEANS
 
+    def sight(self) -> Sight:
+        return "each_column" if self.measure == "mi" else "table"
+
     def search(self, data: Candidates) -> Search:
         if self.measure == "mi":
             return mrmr.by_information(data, self.bins, self.robust)
@@ -58,7 +62,7 @@ class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
         )
 
 
-class Jmi(GreedyStep, name="select_jmi", title="JMI", case_weights="used"):
+class Jmi(GreedyStep, name="select_jmi", title="JMI", case_weights="used", sees="each_column"):
     """Pick the column that, paired with each earlier pick in turn, tells most about the outcome.
 
     Args:
@@ -85,7 +89,7 @@ class Jmi(GreedyStep, name="select_jmi", title="JMI", case_weights="used"):
         return jmi(data, self.bins, self.robust)
 
 
-class Cmim(GreedyStep, name="select_cmim", title="CMIM", case_weights="used"):
+class Cmim(GreedyStep, name="select_cmim", title="CMIM", case_weights="used", sees="each_column"):
     """Pick the column that tells most about the outcome, given whichever earlier pick leaves it least.
 
     On a large table, a column that could not win keeps an upper bound for its score, with a note.
@@ -115,7 +119,11 @@ class Cmim(GreedyStep, name="select_cmim", title="CMIM", case_weights="used"):
 
 
 class InformationGain(
-    SelectionStep, name="select_infgain", title="Information gain", case_weights="used"
+    SelectionStep,
+    name="select_infgain",
+    title="Information gain",
+    case_weights="used",
+    sees="each_column",
 ):
     """Keep the columns that each tell most about the outcome, cut by Fayyad and Irani's rule.
 
@@ -138,7 +146,9 @@ class InformationGain(
     def score(self, data: Candidates) -> Floats:
         from fsteps.scoring.counting.gain import Gains, information_gain
 
-        return information_gain(Gains(data, self.bins, self.robust), self.type)
+        return data.by_part(
+            lambda part: information_gain(Gains(part, self.bins, self.robust), self.type)
+        )
 
 
 class Fcbf(SelectionStep, name="select_fcbf", title="FCBF", case_weights="used"):

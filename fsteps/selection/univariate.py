@@ -8,7 +8,7 @@ from fsteps.core.arguments import Seed
 from fsteps.numerics.correlation import CorrelationMethod
 from fsteps.numerics.outcomes import Classes
 from fsteps.numerics.ranking import ROUNDING, best_first
-from fsteps.runtime.arrays import Floats, column_spans
+from fsteps.runtime.arrays import Floats
 from fsteps.scoring.dataset import Scores
 from fsteps.selection.base import ADDS_NOTHING, SelectionStep
 from fsteps.selection.candidates import Candidates
@@ -19,7 +19,7 @@ _TEST = Capabilities(missing=True, fdr=True, adjusts="itself")
 _AGAINST_CLASSES = replace(_TEST, tasks=("classification",))
 
 
-class OneAtATime(SelectionStep, case_weights="used"):
+class OneAtATime(SelectionStep, case_weights="used", sees="each_column"):
     """A step that scores each column alone. If it is a test, its table counts the observed rows."""
 
     def select(self, data: Candidates, memory: Memory | None = None, check: bool = True) -> Ranking:
@@ -27,8 +27,10 @@ class OneAtATime(SelectionStep, case_weights="used"):
         if not self.capabilities().fdr:
             return ranking
         counts, gappy = np.full(data.n_columns, data.n_rows), np.flatnonzero(data.incomplete)
-        for span in column_spans(data.n_rows, len(gappy)):
-            counts[gappy[span]] -= data.store.missing(gappy[span]).sum(axis=0)
+        if gappy.size:
+            part = data.columns(gappy)
+            gaps = part.each_block(lambda span: part.store.missing(span).sum(axis=0))
+            counts[gappy] -= np.concatenate(gaps)
         return replace(ranking, extras={**ranking.extras, "n": counts})
 
     def rank(self, data: Candidates, memory: Memory) -> Ranking:

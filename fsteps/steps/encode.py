@@ -126,7 +126,11 @@ class AsNominal(ColumnStep, name="as_nominal", title="Conversion to nominal"):
 
 
 class AsNumeric(
-    PartsStep, name="as_numeric", title="Conversion to numeric", case_weights="needless"
+    PartsStep,
+    name="as_numeric",
+    title="Conversion to numeric",
+    case_weights="needless",
+    sees="each_column",
 ):
     """Read text, categories or booleans as the numbers that they spell.
 

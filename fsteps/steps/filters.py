@@ -55,7 +55,9 @@ class _Filter(RemovalStep):
         return columns
 
 
-class Remove(RemovalStep, name="rm", title="Variable filter", case_weights="needless"):
+class Remove(
+    RemovalStep, name="rm", title="Variable filter", case_weights="needless", sees="names"
+):
     """Remove these columns.
 
     Examples:
@@ -67,7 +69,9 @@ class Remove(RemovalStep, name="rm", title="Variable filter", case_weights="need
         return columns
 
 
-class ZeroVariance(_Filter, name="zv", title="Zero variance filter", case_weights="needless"):
+class ZeroVariance(
+    _Filter, name="zv", title="Zero variance filter", case_weights="needless", sees="each_column"
+):
     """Remove columns with fewer than two distinct values, not counting missing ones or rounding errors.
 
     Examples:
@@ -80,7 +84,9 @@ class ZeroVariance(_Filter, name="zv", title="Zero variance filter", case_weight
         return _failing(table, columns, lambda x: ~varies(*extremes(x)))
 
 
-class NearZeroVariance(_Filter, name="nzv", title="Near-zero variance filter", case_weights="used"):
+class NearZeroVariance(
+    _Filter, name="nzv", title="Near-zero variance filter", case_weights="used", sees="each_column"
+):
     """Remove constant columns, and those with few distinct values of which one dominates.
 
     Args:
@@ -164,7 +170,11 @@ class LinearCombinations(
 
 
 class FilterMissing(
-    _Filter, name="filter_missing", title="Missing value filter", case_weights="used"
+    _Filter,
+    name="filter_missing",
+    title="Missing value filter",
+    case_weights="used",
+    sees="each_column",
 ):
     """Remove columns with too many missing values.
 

@@ -86,7 +86,7 @@ class ImputeMode(ColumnStep, name="impute_mode", title="Mode imputation"):
 
 
 class IndicateMissing(
-    Step, name="indicate_na", title="Missing data indicators", case_weights="needless"
+    Step, name="indicate_na", title="Missing data indicators", case_weights="needless", sees="names"
 ):
     """Add a column that is 1 where a value is missing, and 0 elsewhere.
 

@@ -18,7 +18,7 @@ from fsteps.runtime.arrays import check_size
 from fsteps.steps.bases.parts import Part, PartsStep
 
 
-class _PairStep(PartsStep, case_weights="needless"):
+class _PairStep(PartsStep, case_weights="needless", sees="names"):
     accepts = ("numeric",)
     partner_heading: ClassVar[str]
     keep_original_cols: bool = True

@@ -14,7 +14,7 @@ from fsteps.core.table import Table
 from fsteps.runtime.errors import FstepsError, blame
 
 
-class Rename(Step, name="rename", title="Variable renaming", case_weights="needless"):
+class Rename(Step, name="rename", title="Variable renaming", case_weights="needless", sees="names"):
     """Rename columns. They keep their place and their role.
 
     Args:

@@ -65,7 +65,9 @@ class FittedRows(Fitted):
         return {"terms": self.columns} | ({} if self.target is None else {"target": self.target})
 
 
-class OmitMissing(RowStep, name="naomit", title="Removing rows with missing values"):
+class OmitMissing(
+    RowStep, name="naomit", title="Removing rows with missing values", sees="each_column"
+):
     """Drop rows that have a missing value in these columns; by default, in any.
 
     Examples:
@@ -88,7 +90,7 @@ class OmitMissing(RowStep, name="naomit", title="Removing rows with missing valu
         return np.flatnonzero(~table.missing(fitted.columns).any(axis=1))
 
 
-class Filter(RowStep, name="filter", title="Row filtering"):
+class Filter(RowStep, name="filter", title="Row filtering", sees="its_columns"):
     """Keep the rows for which an expression, as in `step_mutate`, or your function is true.
 
     A row for which it is missing is dropped.
@@ -202,7 +204,7 @@ class _Resample(RowStep):
         return np.sort(np.concatenate(kept))
 
 
-class Downsample(_Resample, name="downsample", title="Down-sampling"):
+class Downsample(_Resample, name="downsample", title="Down-sampling", sees="its_columns"):
     """Drop rows of the larger classes at random. The classes are the outcome's, unless you name a column.
 
     For survival, they are the event's. Rows without a class, or of weight 0, are left alone.
@@ -224,7 +226,7 @@ class Downsample(_Resample, name="downsample", title="Down-sampling"):
         return random.permutation(rows)[:target]
 
 
-class Upsample(_Resample, name="upsample", title="Up-sampling"):
+class Upsample(_Resample, name="upsample", title="Up-sampling", sees="its_columns"):
     """Repeat rows of the smaller classes at random. The classes are the outcome's, unless you name a column.
 
     For survival, they are the event's. Rows without a class, or of weight 0, are left alone.

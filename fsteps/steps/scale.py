@@ -163,7 +163,9 @@ class Percentile(NumericStep, name="percentile", title="Percentile transformatio
         }
 
 
-class SpatialSign(PartsStep, name="spatialsign", title="Spatial sign", case_weights="needless"):
+class SpatialSign(
+    PartsStep, name="spatialsign", title="Spatial sign", case_weights="needless", sees="names"
+):
     """Scale each row of these columns to length 1, which tames outliers. Normalise first.
 
     Examples:

@@ -68,7 +68,7 @@ def test_dask_bakes_lazily_from_only_the_required_columns(tmp_path):
     )
     assert set(reader.columns) == {"a", "kind", "b", "grade", "y"}
     assert_frame_equal(lazy.compute(), prepped.bake(), check_dtype=False)
-    with pytest.raises(FstepsError, match=r"sample\(.*compute"):
+    with pytest.raises(FstepsError, match="'mutate' would need.*sample="):
         rec.prep(dd.read_parquet(tmp_path))
 
 

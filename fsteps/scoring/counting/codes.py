@@ -44,17 +44,22 @@ def encode(data: Dataset, cut: Cut, most_bins: int) -> Codes:
     codes = np.empty((data.n_columns, data.n_rows), np.min_scalar_type(most))
     n_observed, nominal, incomplete = data.n_levels.copy(), data.nominal, data.incomplete
 
-    def fill(span: slice) -> None:
+    def of_block(span: slice) -> tuple[Array, Ints]:
         columns, numeric = data.block(span).T, np.flatnonzero(~nominal[span])
         bins: Array = columns
+        counts = data.n_levels[span].copy()
         if len(numeric) == len(columns):
-            bins, n_observed[span] = cut(columns, span.start + numeric)
+            bins, counts = cut(columns, span.start + numeric)
         missing = np.isnan(columns) if incomplete[span].any() else None
         if 0 < len(numeric) < len(columns):
-            bins[numeric], n_observed[span][numeric] = cut(columns[numeric], span.start + numeric)
-        codes[span] = bins if missing is None else np.where(missing, n_observed[span, None], bins)
+            bins[numeric], counts[numeric] = cut(columns[numeric], span.start + numeric)
+        bins = bins if missing is None else np.where(missing, counts[:, None], bins)
+        return bins.astype(np.min_scalar_type(counts.max()), copy=False), counts
 
-    data.each_block(fill)
+    def receive(span: slice, coded: tuple[Array, Ints]) -> None:
+        codes[span], n_observed[span] = coded
+
+    data.gather(of_block, receive)
     narrowest = np.min_scalar_type(n_observed.max())
     return Codes(codes.astype(narrowest, copy=False), n_observed + incomplete, incomplete)
 

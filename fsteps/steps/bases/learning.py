@@ -8,7 +8,7 @@ from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
 
 
-class LearnsByColumn(Step, case_weights="needless"):
+class LearnsByColumn(Step, case_weights="needless", sees="each_column"):
     """Its `learn` declares that it uses case weights by taking a second argument, `weights`."""
 
     def __init_subclass__(cls, **options: Any) -> None:
