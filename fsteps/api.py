@@ -35,7 +35,7 @@ def recipe(
         formula: Such as "y ~ .", "y ~ a + b", "y ~ . - id", "y1 + y2 ~ .", "Surv(time, event) ~ ."
             or "~ .", with backticks around odd names.
             It assigns roles and computes nothing.
-        data: A pandas, Polars or Arrow frame. It can wait until `prep`.
+        data: A pandas, Polars, Arrow or Dask frame. It can wait until `prep`.
         outcome: Instead of a formula, the outcome's name; every other column is a predictor.
         task: Overrides the task that the outcome's values suggest.
     """
@@ -61,7 +61,7 @@ def recipe(
         blueprint = Blueprint(formula, outcomes, task)
     if data is None:
         return Recipe(blueprint)
-    source = Source.of(data)
+    source = Source.for_prep(data)
     return Recipe(blueprint.fixed_to(source.frame), source)
 
 
@@ -120,7 +120,7 @@ class Recipe(PlainRecipe, StepMethods):
         from fsteps.evaluation.evaluate import evaluate
 
         workers = Workers(checked("n_jobs", n_jobs, Jobs), progress, "evaluate")
-        frames: dict[str | None, Any] = {None: self.training_source(data).frame}
+        frames: dict[str | None, Any] = {None: self.training_source(data).in_memory()}
         with blame("evaluate"):
             return evaluate(
                 {None: self}, frames, model, workers,
@@ -157,7 +157,7 @@ def compare(
             raise FstepsError(
                 'recipes is empty. Give them by name, as in {"all": rec, "few": other}.'
             )
-        frames = {name: each.training_source(data).frame for name, each in named.items()}
+        frames = {name: each.training_source(data).in_memory() for name, each in named.items()}
         return evaluate(
             named, frames, model, workers,
             cv, groups, scoring, positive, grid, nested, permutations, random_state,
