@@ -64,7 +64,7 @@ _FEATURES: dict[str, Callable[[pd.DatetimeIndex], Any]] = {
 }
 
 
-def _zone(column: Column) -> Any:
+def zone_of(column: Column) -> Any:
     return pd.DatetimeIndex(column).tz
 
 
@@ -87,7 +87,7 @@ class _CalendarStep(ExpandingStep, case_weights="needless"):
     features: Sequence[str]
 
     def learn(self, column: Column) -> Learned:
-        return {"zone": _zone(column)}
+        return {"zone": zone_of(column)}
 
     def suffixes(self, learned: Learned) -> Iterable[object]:
         return self.features
@@ -177,8 +177,8 @@ class Harmonic(ExpandingStep, name="harmonic", title="Harmonic features", case_w
     def learn(self, column: Column) -> Learned:
         learned: Learned = {"frequencies": np.unique(np.array(self.frequency, dtype=float))}
         if column.dtype.kind == "M":
-            when = wall_clock("", column, _zone(column)).dropna()
-            learned |= {"zone": _zone(column), "unit": self._unit(when)}
+            when = wall_clock("", column, zone_of(column)).dropna()
+            learned |= {"zone": zone_of(column), "unit": self._unit(when)}
         elif isinstance(self.cycle_size, timedelta):
             raise FstepsError("it holds numbers, so cycle_size must be a number, in their units.")
         return learned

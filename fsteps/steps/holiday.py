@@ -15,7 +15,7 @@ from fsteps.core.step import Context
 from fsteps.core.table import Table
 from fsteps.runtime.errors import FstepsError, listing, require_extra, suggestion
 from fsteps.steps.bases.parts import Part, PartsStep
-from fsteps.steps.dates import _wall_clock, _zone
+from fsteps.steps.dates import wall_clock, zone_of
 
 # A holiday may be asked for by name if it falls in one of these years, or in the training data's.
 _NAMING_YEARS = range(2010, 2036)
@@ -46,8 +46,8 @@ class Holiday(PartsStep, name="holiday", title="Holiday features", case_weights=
 
     def plan(self, table: Table, columns: list[Name], context: Context) -> Iterable[Part]:
         for name in columns:
-            zone = _zone(table.read(name))
-            years = _wall_clock(name, table.read(name), zone).dropna().year.unique().tolist()
+            zone = zone_of(table.read(name))
+            years = wall_clock(name, table.read(name), zone).dropna().year.unique().tolist()
             if self.holidays is not None:
                 chosen = self._named(self.holidays, [*years, *_NAMING_YEARS])
             elif years:
@@ -72,7 +72,7 @@ class Holiday(PartsStep, name="holiday", title="Holiday features", case_weights=
 
     def compute(self, table: Table, part: Part) -> Iterable[Column]:
         name, calendar = part.reads[0], _calendar(self.country)
-        when = _wall_clock(name, table.read(name), part.learned["zone"])
+        when = wall_clock(name, table.read(name), part.learned["zone"])
         covered = (when.year >= calendar.start_year) & (when.year <= calendar.end_year)
         table.report_undefined(
             [name] if (when.notna() & ~covered).any() else [],

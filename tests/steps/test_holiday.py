@@ -27,7 +27,7 @@ def test_moving_holidays_in_years_that_training_lacked(country, name, rule, monk
 
 def test_a_holiday_keeps_its_column_when_its_date_is_an_estimate():
     prepped = recipe(data=days("2020", "2021")).step_holiday("d", country="AE").prep()
-    assert len(marked(prepped, days("2045", "2046"), "ArafatDay")) == 1
+    assert len(marked(prepped, days("2045", "2046"), "IslamicNewYear")) == 1
 
 
 def test_days_are_those_of_the_training_zone():
