@@ -19,7 +19,9 @@ from fsteps.core.fitted import Declared
 from fsteps.core.roles import OUTCOME
 from fsteps.core.selectors import all_outcomes, flatten
 from fsteps.core.step import joined_parameters, split_parameters
+from fsteps.frames import annotated
 from fsteps.frames import source as frames
+from fsteps.frames.matrices import array_of_frame
 from fsteps.recipes.plain import PlainRecipe, prepare
 from fsteps.recipes.prepped import PreppedRecipe
 from fsteps.runtime.errors import FstepsError
@@ -31,6 +33,7 @@ class RecipeEstimator(BaseEstimator):
     """What the transformer and the whole estimator share. `prepped_` is the fitted recipe."""
 
     recipe: PlainRecipe
+    sparse: bool = False
     prepped_: PreppedRecipe
     _predictors: Predictors
 
@@ -55,6 +58,7 @@ class RecipeEstimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.categorical = tags.input_tags.string = True
+        tags.input_tags.sparse = True
         return tags
 
     def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Any, ...]:
@@ -88,13 +92,23 @@ class RecipeEstimator(BaseEstimator):
             check_is_fitted(self, "prepped_")
         if inputs.is_table(X):
             return X
+        if annotated.is_anndata(X):
+            return annotated.frame_of(X)
         array = inputs.as_array(X)
         if array.shape[1] != self.n_features_in_:
             raise FstepsError(
                 f"X has {array.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input."
             )
-        return pd.DataFrame(array, columns=self._labels, copy=False)
+        return inputs.labelled(array, self._labels, copy=False)
+
+    def _baked(self, X: Any) -> Any:
+        """The predictors as a pandas frame or a sparse matrix, whatever `X` is."""
+        X = self._as_table(X)
+        plan = self._predictors.plan
+        if not isinstance(X, pd.DataFrame) and not inputs.is_records(X):
+            X = frames.Source.of(X).frame
+        return frames.bake(plan, X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Any:
         """The finished predictors, in the order of a model's coefficients or importances."""
@@ -112,10 +126,13 @@ class RecipeEstimator(BaseEstimator):
 
 
 class RecipeTransformer(TransformerMixin, RecipeEstimator):
-    """A recipe as a transformer. It returns predictors only: a frame for a frame, or else an array."""
+    """A recipe as a transformer. It returns predictors only: a frame for a frame, or else an array.
 
-    def __init__(self, recipe: PlainRecipe) -> None:
-        self.recipe = recipe
+    With `sparse`, it returns a SciPy sparse matrix for either.
+    """
+
+    def __init__(self, recipe: PlainRecipe, sparse: bool = False) -> None:
+        self.recipe, self.sparse = recipe, sparse
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None) -> Self:
         """`sample_weight` and `groups` mean what the roles "case_weights" and "group" do."""
@@ -124,7 +141,7 @@ class RecipeTransformer(TransformerMixin, RecipeEstimator):
         for fitted in prepped.trained.steps:
             if fitted.step.changes_rows or not outcomes.isdisjoint(fitted.writes):
                 raise _refusal(fitted.step)
-        self.prepped_, self._predictors = prepped, Predictors.of(prepped)
+        self.prepped_, self._predictors = prepped, Predictors.of(prepped, None, self.sparse)
         return self
 
     def fit_transform(
@@ -132,25 +149,29 @@ class RecipeTransformer(TransformerMixin, RecipeEstimator):
     ) -> Any:
         predictors = self.fit(X, y, sample_weight, groups)._predictors
         baked = predictors.of_training(training_table(self.prepped_))
+        if predictors.sparse:
+            return baked
         if not inputs.is_table(X):
-            return baked.to_numpy(copy=True)
+            return array_of_frame(baked)
         steps = [*self.prepped_.trained.steps, predictors.last_step]
         return baked if isinstance(X, pd.DataFrame) else frames.Source.of(X).restore(baked, steps)
 
     def transform(self, X: Any) -> Any:
+        if self.sparse:
+            return self._baked(X)
         table = self._as_table(X)
         baked = frames.bake(self._predictors.plan, table)
-        return baked if table is X else baked.to_numpy(copy=True)
+        return baked if table is X else array_of_frame(baked)
 
 
-def transformer(recipe: PlainRecipe) -> RecipeTransformer:
+def transformer(recipe: PlainRecipe, sparse: bool) -> RecipeTransformer:
     """Refuses, as far as it can tell without data, the steps that need a whole estimator."""
     outcomes = {all_outcomes(), *recipe.blueprint.outcome_names()}
     for step in recipe.blueprint.steps:
         names_outcome = not outcomes.isdisjoint(flatten(step.columns))
         if step.changes_rows or (names_outcome and not isinstance(step, SelectionStep)):
             raise _refusal(step)
-    return RecipeTransformer(recipe)
+    return RecipeTransformer(recipe, sparse)
 
 
 def _refusal(step: Declared) -> FstepsError:

@@ -11,8 +11,11 @@ from sklearn.utils.validation import check_array
 
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name
+from fsteps.core.pandas_versions import SHARING
 from fsteps.core.related_rows import passed_sampling
 from fsteps.core.roles import PREDICTOR
+from fsteps.frames.annotated import is_anndata
+from fsteps.frames.matrices import frame_of_matrix
 from fsteps.frames.source import Source
 from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.errors import FstepsError, listing
@@ -30,20 +33,26 @@ def is_table(X: Any) -> bool:
 
 
 def as_array(X: Any) -> Any:
-    return check_array(X, dtype=None, ensure_all_finite=False)
+    return check_array(X, accept_sparse=("csc", "csr"), dtype=None, ensure_all_finite=False)
+
+
+def labelled(array: Any, names: list[Name], copy: bool | None = None) -> pd.DataFrame:
+    if issparse(array):
+        return frame_of_matrix(array, names)
+    return pd.DataFrame(array, columns=names, copy=copy)
 
 
 def named_frame(X: Any, blueprint: Blueprint) -> pd.DataFrame:
     """An array's columns are the recipe's own, in order; without data, x0, x1 and so on."""
-    if is_table(X):
+    if is_table(X) or is_anndata(X):
         return Source.of(X).frame
     array, layout, outcomes = as_array(X), blueprint.layout, blueprint.outcome_names()
     if layout is None:
-        return pd.DataFrame(array, columns=[f"x{j}" for j in range(array.shape[1])])
+        return labelled(array, [f"x{j}" for j in range(array.shape[1])])
     predictors = [name for name, role in layout.items() if role == PREDICTOR]
     for names in (predictors, [name for name in layout if name not in outcomes]):
         if len(names) == array.shape[1]:
-            return pd.DataFrame(array, columns=names)
+            return labelled(array, names)
     raise FstepsError(
         f"X has {array.shape[1]} columns, but the recipe has {len(predictors)} predictors."
     )
@@ -94,8 +103,13 @@ def joined(frame: pd.DataFrame, targets: pd.DataFrame) -> pd.DataFrame:
     """The columns of both, with rows matched by position."""
     if len(targets) != len(frame):
         raise FstepsError(f"X has {len(frame)} rows, but y has {len(targets)}.")
-    predictors = frame.drop(columns=targets.columns, errors="ignore").reset_index(drop=True)
-    return pd.concat([predictors, targets.reset_index(drop=True)], axis=1).set_axis(frame.index)
+    predictors = frame.copy(deep=False)
+    predictors.index = pd.RangeIndex(len(frame))
+    for name in targets.columns.intersection(frame.columns):
+        del predictors[name]
+    both = pd.concat([predictors, targets.reset_index(drop=True)], axis=1, **SHARING)
+    both.index, both.attrs = frame.index, frame.attrs
+    return both
 
 
 def with_outcomes(

@@ -50,8 +50,8 @@ class RecipeModel(RecipeEstimator):
 
     _outcomes: list[Any]
 
-    def __init__(self, recipe: PlainRecipe, model: Any) -> None:
-        self.recipe, self.model = recipe, model
+    def __init__(self, recipe: PlainRecipe, model: Any, sparse: bool = False) -> None:
+        self.recipe, self.model, self.sparse = recipe, model, sparse
 
     def __sklearn_tags__(self) -> Any:
         tags, own = super().__sklearn_tags__(), get_tags(self.model)
@@ -81,9 +81,8 @@ class RecipeModel(RecipeEstimator):
         names = trained.outputs.with_role(PREDICTOR)
         model, params = (self.model, params) if names else (user_models.baseline_model(task), {})
         is_booster = user_models.is_booster(model)
-        predictors = Predictors.of(
-            prepped, booster_labels(names) if is_booster else [*map(str, names)]
-        )
+        labels = booster_labels(names) if is_booster else [*map(str, names)]
+        predictors = Predictors.of(prepped, labels, self.sparse and bool(names))
         self.prepped_, self._predictors = prepped, predictors
         self._task, self._outcomes, self._coded = task, outcomes, None
         # LightGBM numbers the classes itself, but not those of eval_y.
@@ -142,13 +141,6 @@ class RecipeModel(RecipeEstimator):
                     else baked(value, params[partner])
                 )
         return params
-
-    def _baked(self, X: Any) -> pd.DataFrame:
-        X = self._as_table(X)
-        plan = self._predictors.plan
-        if not isinstance(X, pd.DataFrame) and not inputs.is_records(X):
-            X = frames.Source.of(X).frame
-        return frames.bake(plan, X)
 
     def ask(self, X: Any, *methods: str) -> list[Any]:
         """What each of the methods, such as "predict", gives for `X`, which is baked only once."""

@@ -18,7 +18,7 @@ def _unpacked(state: State) -> State:
     """A copy without what `Predictors` can work out again."""
     if (predictors := state.get("_predictors")) is None:
         return dict(state)
-    return {**state, "_predictors": (predictors.categories, predictors.labels)}
+    return {**state, "_predictors": (predictors.categories, predictors.labels, predictors.sparse)}
 
 
 @dataclass(frozen=True)

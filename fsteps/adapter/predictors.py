@@ -18,6 +18,7 @@ from fsteps.core.roles import PREDICTOR
 from fsteps.core.selectors import all_predictors
 from fsteps.core.step import STEPS
 from fsteps.core.table import Table
+from fsteps.frames.matrices import to_dense_frame, to_matrix
 from fsteps.recipes.prepped import PreppedRecipe
 from fsteps.runtime.errors import listing
 
@@ -59,12 +60,20 @@ class Predictors:
         categories: Each column's name, its levels or None if it is true or false, and whether they
             are ordered.
         labels: None leaves the names as they are.
+        sparse: Whether they come as a SciPy matrix.
     """
 
     def __init__(
-        self, prepped: PreppedRecipe, categories: list[tuple[Any, ...]], labels: list[str] | None
+        self,
+        prepped: PreppedRecipe,
+        categories: list[tuple[Any, ...]],
+        labels: list[str] | None,
+        sparse: bool = False,
     ) -> None:
         self.prepped, self.categories, self.labels = prepped, categories, labels
+        # A model would warn of a frame with only some sparse columns.
+        as_frame = to_frame if labels is None else to_dense_frame
+        self.sparse, self._finish = sparse, to_matrix if sparse else as_frame
         self.names = prepped.trained.outputs.with_role(PREDICTOR)
         self.index = pd.Index(self.names if labels is None else labels)
         levels = {n: Levels(tuple(v), ordered) for n, v, ordered in categories if v is not None}
@@ -75,7 +84,7 @@ class Predictors:
         )
 
     @classmethod
-    def of(cls, prepped: PreppedRecipe, labels: list[str] | None = None) -> "Predictors":
+    def of(cls, prepped: PreppedRecipe, labels: list[str] | None, sparse: bool) -> "Predictors":
         table, schema = training_table(prepped), prepped.trained.outputs
         categories: list[tuple[Any, ...]] = []
         for name in schema.names.at(schema.of_kind("nominal", PREDICTOR)):
@@ -86,17 +95,17 @@ class Predictors:
             # Free text stays text, for a model that reads it.
             elif is_declared or not is_like_an_id(len(levels), len(table)):
                 categories.append((name, list(levels.values), levels.ordered))
-        return cls(prepped, categories, labels)
+        return cls(prepped, categories, labels, sparse)
 
     @cached_property
     def plan(self) -> Plan:
         # scikit-learn needs an answer for every row, so row steps are passed over.
         plan = self.prepped.plan((all_predictors(),), (), row_steps=False)
         steps = [*plan.steps, self.last_step] if self.categories else plan.steps
-        return replace(plan, steps=steps, output_labels=self.index)
+        return replace(plan, steps=steps, output_labels=self.index, finish=self._finish)
 
-    def of_training(self, table: Table) -> pd.DataFrame:
-        return to_frame(self.last_step.bake(table), self.names, self.index)
+    def of_training(self, table: Table) -> Any:
+        return self._finish(self.last_step.bake(table), self.names, self.index)
 
     def advice(self, takes_categories: bool) -> str:
         """What to do about the columns that a model is likely to have rejected."""

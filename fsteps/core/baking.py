@@ -1,6 +1,6 @@
 """Bake: walking back from the wanted columns to the least work that gives them."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -31,6 +31,7 @@ class Plan:
     output_labels: pd.Index
     optional: set[Name]
     """The inputs that only pass through, or are outcomes."""
+    finish: Callable[[Table, Sequence[Name], pd.Index], Any] = to_frame
 
     @property
     def inputs(self) -> list[Name]:
@@ -69,7 +70,7 @@ class Plan:
         for step in self.steps:
             with blame(f"Step {step.id!r}"):
                 table = step.bake(table)
-        return to_frame(table, self.outputs, self.output_labels)
+        return self.finish(table, self.outputs, self.output_labels)
 
 
 def make_plan(

@@ -1,39 +1,46 @@
 """The blocks of a table that are more than numbers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import repeat
 from operator import attrgetter
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from fsteps.core.columns import Column, Levels, Nominal, is_missing
+from fsteps.core.columns import Column, Levels, Name, Nominal, is_missing
 from fsteps.numerics.blocks import Block, Codes, as_run, code_type
-from fsteps.runtime.arrays import Bools, Floats, Ints
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 
 _DTYPE = attrgetter("dtype")
 
 
 @dataclass(frozen=True, eq=False)
 class Coded(Codes):
-    """Nominal columns, and the levels of each."""
+    """Nominal columns, with the levels of each and the unseen values that follow them."""
 
     levels: Sequence[Levels]
+    unseen: Sequence[tuple[Any, ...]]
 
     @classmethod
     def of(cls, columns: Sequence[Nominal]) -> "Coded":
-        """Any unseen values keep their codes, past the levels."""
         most = max(len(column.levels) + len(column.unseen) for column in columns)
         codes = np.array([column.codes for column in columns], dtype=code_type(most))
-        return cls(codes, [column.levels for column in columns])
+        return cls(codes, [each.levels for each in columns], [each.unseen for each in columns])
 
     def column(self, slot: int) -> Nominal:
-        return Nominal(self.values[slot].astype(np.int32), self.levels[slot])
+        return Nominal(self.values[slot].astype(np.int32), self.levels[slot], self.unseen[slot])
+
+    def only(self, slots: Ints) -> Self:
+        chosen = slots.tolist()
+        levels, unseen = [self.levels[j] for j in chosen], [self.unseen[j] for j in chosen]
+        return type(self)(self.values[as_run(slots)], levels, unseen)
 
     def part(self, slots: Ints, rows: Ints) -> Self:
-        levels = [self.levels[slot] for slot in slots.tolist()]
-        return type(self)(self.values[as_run(slots)].take(rows, axis=1), levels)
+        chosen = self.only(slots)
+        return replace(chosen, values=chosen.values.take(rows, axis=1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +51,11 @@ class Loose(Block):
 
     def __len__(self) -> int:
         return len(self.columns)
+
+    @cached_property
+    def is_compact(self) -> bool:
+        dtypes = (getattr(column, "dtype", None) for column in self.columns)
+        return all(getattr(dtype, "itemsize", 8) <= 2 for dtype in dtypes)
 
     def column(self, slot: int) -> Column:
         return self.columns[slot]
@@ -62,6 +74,38 @@ class Loose(Block):
 
     def part(self, slots: Ints, rows: Ints) -> Self:
         return type(self)([column[rows] for column in self._at(slots)])
+
+
+class Text(Loose):
+    """Columns of strings, floats and None, whose `columns` are the rows of one array of objects."""
+
+    @property
+    def cells(self) -> Array:
+        return np.asarray(self.columns)
+
+
+class Coder:
+    """Reads many nominal columns by their training levels, all at once where it can."""
+
+    def __init__(self, names: list[Name], levels: list[Levels]) -> None:
+        self.names, self.levels = names, levels
+        self._positions = [each.positions for each in levels]
+        self.n_levels = np.array(list(map(len, levels)))
+        self._dtype = code_type(int(self.n_levels.max()))
+
+    def at_once(self, block: Block, slots: Ints) -> Coded | None:
+        """If the block has them coded so already, or as one row of known or missing text."""
+        if isinstance(block, Coded):
+            chosen = block.only(slots)
+            return chosen if chosen.levels == self.levels else None
+        if isinstance(block, Text) and block.cells.shape[1] == 1:
+            cells = block.cells[slots, 0].tolist()
+            codes = list(map(dict.get, self._positions, cells, repeat(-1)))
+            if -1 not in codes or all(
+                code >= 0 or pd.isna(cell) for code, cell in zip(codes, cells, strict=True)
+            ):
+                return Coded(np.array(codes, self._dtype)[:, None], self.levels, [()] * len(codes))
+        return None
 
 
 def as_numbers(column: Column) -> Floats:

@@ -10,7 +10,7 @@ from fsteps.core.columns import Name
 from fsteps.core.formula import Formula, position_of
 from fsteps.core.names import ByName, Names, repeated
 from fsteps.core.pandas_io import check_labels, training_table
-from fsteps.core.roles import OUTCOME, PREDICTOR
+from fsteps.core.roles import ANNOTATION, ANNOTATIONS_KEY, OUTCOME, PREDICTOR
 from fsteps.core.schema import Schema
 from fsteps.core.selectors import Selector, as_selector
 from fsteps.core.step import Step, with_ids
@@ -111,6 +111,12 @@ class Blueprint:
             roles = Formula.parse(self.formula).roles(names)
         else:
             roles = repeated(PREDICTOR, len(names))
+        if self.layout is None:
+            spelt = {name for _, name in Formula.parse(self.formula).terms} if self.formula else ()
+            for name in frame.attrs.get(ANNOTATIONS_KEY, ()):
+                j = names.position.get(name)
+                if j is not None and roles[j] == PREDICTOR and str(name) not in spelt:
+                    roles[j] = ANNOTATION
         for columns, role in self.role_changes if self.layout is None else ():
             positions = names.locate(_names(columns))  # Naming a column brings it into the recipe.
             roles[[j for j in positions if j >= 0 and not roles[j]]] = role

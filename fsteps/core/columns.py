@@ -54,10 +54,6 @@ class Levels:
         return self.positions.get(str(plain(value))) if code is None else code
 
     @cached_property
-    def code_column(self) -> Ints:
-        return np.arange(len(self), dtype=np.int32)[:, None]
-
-    @cached_property
     def dtype(self) -> pd.CategoricalDtype:
         return pd.CategoricalDtype(list(self.values), self.ordered)
 

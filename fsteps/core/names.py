@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
+from operator import is_
 from typing import Any, TypeVar
 
 import numpy as np
@@ -22,6 +23,9 @@ class Names:
         self.labels = labels
         # A step's columns are looked up several times over, and comparing lists is far quicker.
         self._latest: tuple[list[Name], Ints] = ([], np.empty(0, dtype=int))
+        # Each bake of a plan makes the same changes, and so finds their results here.
+        self._subset: tuple[bytes, Names] | None = None
+        self._extension: tuple[list[Name], Names] | None = None
 
     @classmethod
     def of(cls, index: pd.Index) -> "Names":
@@ -63,6 +67,18 @@ class Names:
             self._latest = names.copy(), positions
         return names
 
+    def only(self, positions: Ints) -> "Names":
+        key, known = positions.astype(int, copy=False).tobytes(), self._subset
+        if known is None or known[0] != key:
+            known = self._subset = key, Names(self.at(positions))
+        return known[1]
+
+    def followed_by(self, new: list[Name]) -> "Names":
+        known = self._extension
+        if known is None or not (len(new) == len(known[0]) and all(map(is_, new, known[0]))):
+            known = self._extension = new, Names(self.labels + new)
+        return known[1]
+
 
 class ByName(Mapping[Name, Value]):
     """A value for each column, such as its kind or role: a mapping that is also an `array`."""
@@ -100,7 +116,7 @@ class ByName(Mapping[Name, Value]):
         return np.append(self.array, np.array(otherwise, dtype=object))[self.names.locate(names)]
 
     def only(self, positions: Ints) -> "ByName[Value]":
-        return ByName(Names(self.names.at(positions)), self.array[positions])
+        return ByName(self.names.only(positions), self.array[positions])
 
 
 def repeated(value: Any, count: int) -> Array:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -11,10 +11,11 @@ from fsteps.core.blocks import Loose
 from fsteps.core.columns import Column, Kind, Name, Nominal
 from fsteps.core.dtypes import conformed, kind_of_dtype, typed
 from fsteps.core.names import ByName, Names, repeated
-from fsteps.core.pandas_versions import frame_from_blocks
+from fsteps.core.pandas_versions import SHARING, frame_from_blocks, sparse_array
 from fsteps.core.table import Table
-from fsteps.numerics.blocks import Block, Dense, Store, as_run
+from fsteps.numerics.blocks import Block, Deferred, Dense, Store, as_run
 from fsteps.numerics.sampling import Sampling
+from fsteps.numerics.sparse import Sparse
 from fsteps.runtime.arrays import Bools, Ints
 from fsteps.runtime.errors import FstepsError, listing
 
@@ -23,6 +24,7 @@ _ROWS_PER_FETCH = 30_000
 # Up to here, it is quickest to take all cells as Python objects in one call.
 _FEW_CELLS = 1000
 _FLOAT, _BOOL = np.dtype(np.float64), np.dtype(bool)
+ASK_FOR_SPARSE = "Ask for sparse=True, or for fewer rows or columns."
 
 
 def check_labels(frame: pd.DataFrame, used: Iterable[Name] | None = None) -> None:
@@ -68,9 +70,32 @@ def _read(frame: pd.DataFrame, numeric: Bools, settle: Callable[[int, Column], C
         else:
             loose.update(zip(members.tolist(), values, strict=True))
     loose.update(zip(singly, _fetched(frame, singly), strict=True))
-    if loose:
-        pieces.append((Loose([settle(*each) for each in loose.items()]), list(loose)))
+    sparse: dict[np.dtype, dict[int, Column]] = defaultdict(dict)
+    others: dict[bool, dict[int, Column]] = defaultdict(dict)
+    for position, column in loose.items():
+        if numeric[position] and is_mostly_zero(column.dtype):
+            sparse[column.dtype.subtype][position] = column
+        else:  # Small numbers get a block of their own, which is then compact.
+            others[_is_small_number(column.dtype)][position] = settle(position, column)
+    pieces += [(sparse_block(list(each.values())), list(each)) for each in sparse.values()]
+    pieces += [(Loose(list(each.values())), list(each)) for each in others.values()]
     return Store.placed(pieces, len(frame))
+
+
+def _is_small_number(dtype: Any) -> bool:
+    return dtype.kind in "iu" and getattr(dtype, "itemsize", 8) <= 2
+
+
+def is_mostly_zero(dtype: Any) -> bool:
+    """Whether it is a sparse dtype, of numbers that SciPy takes, that leaves out zeros and not gaps."""
+    if not isinstance(dtype, pd.SparseDtype) or dtype.subtype.char not in "bhilqBHILQfd":
+        return False
+    return dtype.fill_value is not pd.NA and bool(dtype.fill_value == 0)
+
+
+def sparse_block(columns: Sequence[Column]) -> Sparse:
+    rows = [column.sp_index.to_int_index().indices for column in columns]
+    return Sparse(rows, [column.sp_values for column in columns], len(columns[0]), True)
 
 
 def _fetched(frame: pd.DataFrame, positions: list[int]) -> list[Column]:
@@ -79,6 +104,23 @@ def _fetched(frame: pd.DataFrame, positions: list[int]) -> list[Column]:
     else:
         series = [frame[label] for label in (frame.columns.take(positions) if positions else ())]
     return [s.to_numpy() if isinstance(s.dtype, np.dtype) else s.array for s in series]
+
+
+def rows_of(frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
+    """`frame.iloc[positions]`, for which pandas would search each sparse column for every row."""
+    is_sparse = np.fromiter(map(is_mostly_zero, frame.dtypes), bool)
+    if not is_sparse.any():
+        return frame.iloc[positions]
+    sparse, rest = frame.iloc[:, is_sparse], frame.iloc[:, ~is_sparse].iloc[positions]
+    store = _read(sparse, is_sparse[is_sparse], lambda _, column: column).rows(positions)
+    blocks = [
+        column
+        for block, slots, places in store.by_block()
+        for column in sparse_columns(cast(Sparse, block), slots, places)
+    ]
+    sparse = frame_from_blocks(blocks, rest.index, sparse.columns)
+    both = pd.concat([sparse, rest], axis=1, **SHARING)
+    return both.take(np.argsort(np.argsort(~is_sparse, kind="stable")), axis=1)
 
 
 def training_table(frame: pd.DataFrame, names: Names) -> Table:
@@ -110,7 +152,10 @@ def unusual_dtypes(table: Table) -> dict[Name, Any]:
     """The dtype of each column of a table fresh from pandas, unless that is float64."""
     dtypes: dict[Name, Any] = {}
     for block, slots, places in table.store.by_block():
-        if not isinstance(block, Dense):
+        if isinstance(block, Sparse):
+            if (dtype := block.values[0].dtype) != _FLOAT:
+                dtypes.update(dict.fromkeys(table.names.at(places), dtype))
+        elif not isinstance(block, Dense):
             found = [block.column(slot).dtype for slot in slots.tolist()]
             dtypes.update(zip(table.names.at(places), found, strict=True))
         elif block.values.dtype != _FLOAT:
@@ -132,6 +177,12 @@ def to_frame(table: Table, names: Sequence[Name], labels: pd.Index | None = None
             else:
                 blocks.append((block.values[slots], places))
             continue
+        if isinstance(block, Sparse) and block.is_declared:
+            blocks += sparse_columns(block, slots, places)
+            continue
+        if isinstance(block, Sparse | Deferred):
+            is_float[places] = True
+            continue
         for slot, place in zip(slots.tolist(), places.tolist(), strict=True):
             if not isinstance(column := block.column(slot), np.ndarray):
                 blocks.append((_extension_block(column, names[place]), np.array([place])))
@@ -140,11 +191,20 @@ def to_frame(table: Table, names: Sequence[Name], labels: pd.Index | None = None
             else:
                 others[column.dtype][place] = column
     if (floats := np.flatnonzero(is_float)).size:
-        blocks.append((table.store.floats(positions[floats]).T, floats))
+        room = table.store.room_for(positions[floats], ASK_FOR_SPARSE)
+        blocks.append((table.store.floats(positions[floats], room).T, floats))
     for columns in others.values():
         blocks.append((np.stack(list(columns.values())), np.array(list(columns))))
     labels = pd.Index(names) if labels is None else labels
     return frame_from_blocks(blocks, table.index.view(), labels.view())
+
+
+def sparse_columns(block: Sparse, slots: Ints, places: Ints) -> list[tuple[Any, Ints]]:
+    """Copies for `frame_from_blocks`."""
+    return [
+        (sparse_array(block.rows[slot], block.values[slot].copy(), block.n_rows), place)
+        for slot, place in zip(slots.tolist(), places[:, None], strict=True)
+    ]
 
 
 def _extension_block(column: Column, name: Name) -> Any:

@@ -1,14 +1,17 @@
 """Everything that differs between pandas 2 and pandas 3."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fsteps.runtime.arrays import Ints
+from fsteps.runtime.arrays import Array, Ints
 
 _IS_PANDAS_2 = pd.__version__.startswith("2.")
+SHARING = {"copy": False} if _IS_PANDAS_2 else {}
+"""The arguments with which `concat` makes no copy."""
 
 
 def detached(frame: pd.DataFrame) -> pd.DataFrame:
@@ -23,6 +26,19 @@ def text_array(values: Any) -> Any:
     objects = np.array(values, dtype=object)
     objects[pd.isna(objects)] = np.nan
     return objects
+
+
+def sparse_array(rows: Ints, values: Array, n_rows: int) -> Any:
+    """A column that is 0 but in `rows`. It shares the arrays, which no public constructor does."""
+    from pandas._libs.sparse import IntIndex
+
+    index = IntIndex(n_rows, rows, check_integrity=False)
+    return pd.arrays.SparseArray._simple_new(values, index, _sparse_dtype(values.dtype))
+
+
+@cache
+def _sparse_dtype(dtype: np.dtype) -> pd.SparseDtype:
+    return pd.SparseDtype(dtype, 0)
 
 
 def frame_from_blocks(

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from fsteps.core.blocks import Loose
+from fsteps.core.blocks import Loose, Text
 from fsteps.core.columns import Column, Kind, Name
 from fsteps.core.dtypes import conformed
 from fsteps.core.names import ByName
@@ -59,11 +59,14 @@ class RecordReader:
                 pieces.append((Dense(values), positions))
             else:
                 slow += positions.tolist()
-        loose = {j: cells[j] for j in self.text}
-        slow += [j for j, values in loose.items() if not set(map(type, values)) <= _TEXT]
-        loose.update((j, self._inferred(j, cells[j].tolist())) for j in slow)
-        if loose:
-            pieces.append((Loose(list(loose.values())), list(loose)))
+        text = self.text
+        if not set(map(type, cells[text].flat)) <= _TEXT:
+            text = [j for j in text if set(map(type, cells[j])) <= _TEXT]
+            slow += sorted(set(self.text).difference(text))
+        if text:
+            pieces.append((Text(cast(Any, cells[text])), text))
+        if slow:
+            pieces.append((Loose([self._inferred(j, cells[j].tolist()) for j in slow]), slow))
         store = Store.placed(pieces, len(records))
         return Table(store, self.kinds, pd.RangeIndex(len(records)), Sampling(len(records)))
 

@@ -6,6 +6,8 @@ import re
 from fsteps.runtime.errors import FstepsError
 
 PREDICTOR, OUTCOME, GROUP, CASE_WEIGHTS = "predictor", "outcome", "group", "case_weights"
+ANNOTATION, ANNOTATIONS_KEY = "annotation", "fsteps_annotations"
+"""The columns that a frame's `attrs` list under the key have this role, until given another."""
 
 _MEANT = {
     "predictor": PREDICTOR,

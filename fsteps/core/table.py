@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from fsteps.core.blocks import Coded, Loose, as_numbers
+from fsteps.core.blocks import Coded, Coder, Loose, as_numbers
 from fsteps.core.columns import Column, Kind, Levels, Name, Nominal
 from fsteps.core.names import ByName, Names, repeated
 from fsteps.numerics.blocks import Block, Store
 from fsteps.numerics.sampling import Sampling
-from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights, column_spans
 from fsteps.runtime.errors import FstepsError, listing, warn
 from fsteps.runtime.workers import Workers
 
@@ -65,7 +65,10 @@ class Table:
         return self._finite(self.positions(names))
 
     def _finite(self, positions: Ints, out: Floats | None = None) -> Floats:
-        matrix = self.store.floats(positions, out)
+        return self.checked(self.store.floats(positions, out), positions)
+
+    def checked(self, matrix: Floats, positions: Ints) -> Floats:
+        """Values of the columns at `positions`, unless some are infinite."""
         if np.isinf(matrix).any():
             raise infinite_values(self.names.at(positions[np.isinf(matrix).any(axis=0)]))
         return matrix
@@ -92,6 +95,13 @@ class Table:
         """A column per name, of any kind, that is true where a value is missing."""
         return self.store.missing(self.positions(names))
 
+    def incomplete(self, names: Sequence[Name]) -> Bools:
+        """Whether each row lacks a value in any of these columns."""
+        positions, gaps = self.positions(names), np.zeros(len(self), dtype=bool)
+        for span in column_spans(len(self) // 8, len(names)):
+            gaps |= self.store.missing(positions[span]).any(axis=1)
+        return gaps
+
     def nominal(self, name: Name, levels: Levels | None = None) -> Nominal:
         column = self.store.column(self.names.position[name])
         if not self.training or isinstance(column, Nominal):
@@ -100,6 +110,12 @@ class Table:
         if name not in self._coded:
             self._coded[name] = Nominal.of(column)
         return Nominal.of(self._coded[name], levels)
+
+    def nominals(self, coder: Coder) -> Coded:
+        """Many columns as `nominal` gives each."""
+        block, slots, _ = next(self.store.by_block(self.positions(coder.names)))
+        coded = coder.at_once(block, slots) if len(slots) == len(coder.names) else None
+        return coded or Coded.of(list(map(self.nominal, coder.names, coder.levels)))
 
     def read(self, name: Name) -> Column:
         """One column in its working form: floats, a `Nominal`, or a datetime array."""
@@ -126,7 +142,9 @@ class Table:
             return list(names), []
         return list(compress(names, is_numeric)), list(compress(names, ~is_numeric))
 
-    def with_block(self, names: Sequence[Name], block: Block, kinds: Kind | Array) -> "Table":
+    def with_block(
+        self, names: Sequence[Name], block: Block | Store, kinds: Kind | Array
+    ) -> "Table":
         """Replace columns where they stand, and append the rest."""
         if not names:
             return self
@@ -134,7 +152,7 @@ class Table:
         new = positions < 0
         if count := int(new.sum()):
             positions = np.where(new, len(all_names) + np.cumsum(new) - 1, positions)
-            all_names = Names([*all_names.labels, *compress(names, new.tolist())])
+            all_names = all_names.followed_by(list(compress(names, new.tolist())))
         all_kinds = np.concatenate([all_kinds, repeated(None, count)])
         all_kinds[positions] = repeated(kinds, 1) if isinstance(kinds, str) else kinds
         store = self.store.with_block(block, positions)

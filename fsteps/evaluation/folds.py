@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.base import clone
 
 from fsteps.core.columns import Name
+from fsteps.core.pandas_io import rows_of
 from fsteps.core.roles import PREDICTOR
 from fsteps.evaluation.grid import Candidate, in_order_of_reuse
 from fsteps.evaluation.rows import RecipeName, Rows
@@ -90,7 +91,7 @@ def try_candidates(study: Study, split: Split, numbers: list[int]) -> list[Fold]
             if prepped and last.recipe == name and prepped.trained.blueprint.task == blueprint.task:
                 prepped = prepped.with_blueprint(blueprint)
             else:
-                source = Source.of(rows.frames[name].iloc[training])
+                source = Source.of(rows_of(rows.frames[name], training))
                 prepped, x = prepare(blueprint, source, ONE_THREAD, sampling), rows.x(name, test)
             fitted = clone(candidate.estimator).fit_to(prepped)
             answers = Answers.of(fitted, x, rows.classes)

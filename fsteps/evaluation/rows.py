@@ -12,6 +12,7 @@ from fsteps.adapter.outcomes import outcome_names, plain_targets, strata_of, tas
 from fsteps.core.arguments import Several, checked
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name, Nominal
+from fsteps.core.pandas_io import rows_of
 from fsteps.core.related_rows import passed_sampling
 from fsteps.core.schema import Schema
 from fsteps.core.table import Table
@@ -51,7 +52,7 @@ class Rows:
         return next(iter(self.frames.values()))
 
     def x(self, recipe: RecipeName, positions: Ints) -> pd.DataFrame:
-        return self.frames[recipe].iloc[positions].drop(columns=self.outcomes)
+        return rows_of(self.frames[recipe], positions).drop(columns=self.outcomes)
 
     def shuffled(self, random: np.random.Generator) -> "Rows":
         """With outcomes that have nothing to do with the rest."""
@@ -119,10 +120,10 @@ def _read_one(blueprint: Blueprint, frame: pd.DataFrame, model: Any, groups: Any
     places = usable_rows(table, outcomes)
     if not len(places):
         raise FstepsError(f"no row has the outcome {listing(outcomes)}.")
-    frame = frame if len(places) == len(frame) else frame.iloc[places]
+    frame = frame if len(places) == len(frame) else rows_of(frame, places)
     truth, classes, levels = plain_targets(frame[outcomes], task), None, []
     if task == "classification" and truth.ndim == 1:
-        classes, column = np.unique(truth), Nominal.of(frame[outcomes[0]].array)
+        classes, column = np.unique(truth), Nominal.of(frame[outcomes[0]].values)
         levels = [v for v, n in zip(column.levels.values, column.counts(), strict=True) if n]
         if truth.dtype.kind == "f" and (classes % 1).any():
             raise FstepsError(

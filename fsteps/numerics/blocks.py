@@ -1,14 +1,15 @@
 """Columns held in blocks, each in the storage that suits it, and read as floats a few at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from fsteps.runtime.arrays import Array, Bools, Floats, Ints
+from fsteps.runtime.arrays import MAX_CELLS, Array, Bools, Floats, Ints, check_size, column_spans
 
 Where = slice | Ints | Sequence[int]
+_NARROW_FIRST = "It needs dense columns, so narrow them first, as with a selection step."
 
 
 def as_run(numbers: Ints) -> slice | Ints:
@@ -26,6 +27,11 @@ class Block:
 
     def __len__(self) -> int:
         raise NotImplementedError
+
+    @property
+    def is_compact(self) -> bool:
+        """Whether floats would take several times the memory."""
+        return False
 
     def column(self, slot: int) -> Any:
         """One column as it is stored."""
@@ -53,6 +59,10 @@ class Dense(Block):
     def __len__(self) -> int:
         return len(self.values)
 
+    @property
+    def is_compact(self) -> bool:
+        return self.values.itemsize <= 2
+
     def column(self, slot: int) -> Any:
         return self.values[slot]
 
@@ -76,6 +86,46 @@ class Codes(Dense):
 
     def missing(self, slots: Ints) -> Bools:
         return self.values[as_run(slots)] < 0
+
+
+@dataclass(frozen=True, eq=False)
+class Deferred(Block):
+    """Floats that are worked out from compact columns whenever they are read.
+
+    Attributes:
+        change: Given some of `numbers`, changes a matrix of those columns in place.
+        numbers: What `change` knows each column of `source` by.
+    """
+
+    source: "Store"
+    change: Callable[[Ints, Floats], Any]
+    numbers: Ints
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    @property
+    def is_compact(self) -> bool:
+        return True
+
+    def column(self, slot: int) -> Floats:
+        self.fill(np.array([slot]), out := np.empty((1, self.source.n_rows)))
+        return np.asarray(out[0])
+
+    def fill(self, slots: Ints, out: Floats) -> None:
+        for span in column_spans(self.source.n_rows, len(slots)):
+            self.change(self.numbers[slots[span]], self.source.floats(slots[span], out[span].T))
+
+    def missing(self, slots: Ints) -> Bools:
+        missing = np.empty((len(slots), self.source.n_rows), dtype=bool)
+        for span in column_spans(self.source.n_rows, len(slots)):
+            self.fill(slots[span], out := np.empty(missing[span].shape))
+            missing[span] = np.isnan(out)
+        return missing
+
+    def part(self, slots: Ints, rows: Ints) -> Self:
+        source = self.source.columns(slots).rows(rows)
+        return replace(self, source=source, numbers=self.numbers[slots])
 
 
 def code_type(n_levels: int) -> np.dtype:
@@ -126,9 +176,18 @@ class Store:
                 places, start = order[start : start + count], start + count
                 yield block, slots[places], places
 
+    def compact(self, where: Where = slice(None)) -> Bools:
+        return np.array([block.is_compact for block in self.blocks], bool)[self.owners[where]]
+
+    def room_for(self, where: Where, advice: str = _NARROW_FIRST) -> Floats:
+        """An empty matrix for `floats`, unless compact columns would grow past the limit."""
+        if (count := len(self.owners[where])) * self.n_rows > MAX_CELLS:
+            check_size(self.n_rows, int(self.compact(where).sum()), advice)
+        return np.empty((count, self.n_rows)).T
+
     def floats(self, where: Where = slice(None), out: Floats | None = None) -> Floats:
         """Some columns as a new float64 matrix, each contiguous; or written to one, `out`."""
-        rows = np.empty((len(self.owners[where]), self.n_rows)) if out is None else out.T
+        rows = self.room_for(where).T if out is None else out.T
         for block, slots, places in self.by_block(where):
             if isinstance(run := as_run(places), slice):
                 block.fill(slots, rows[run])
@@ -151,12 +210,13 @@ class Store:
         pieces = [(block.part(slots, positions), at) for block, slots, at in self.by_block()]
         return Store.placed(pieces, len(positions))
 
-    def with_block(self, block: Block, positions: Ints) -> "Store":
-        """A block's columns put at `positions`, which may run on from the end."""
+    def with_block(self, block: "Block | Store", positions: Ints) -> "Store":
+        """The columns of a block, or of several, put at `positions`, which may run on from the end."""
         room = np.empty(max(positions.max(initial=-1) + 1 - len(self), 0), dtype=int)
         owners, slots = np.concatenate([self.owners, room]), np.concatenate([self.slots, room])
-        owners[positions], slots[positions] = len(self.blocks), np.arange(len(block))
-        return self._with((*self.blocks, block), owners, slots)
+        new = block if isinstance(block, Store) else Store.of(block, self.n_rows)
+        owners[positions], slots[positions] = len(self.blocks) + new.owners, new.slots
+        return self._with(self.blocks + new.blocks, owners, slots)
 
     def _with(self, blocks: tuple[Block, ...], owners: Ints, slots: Ints) -> "Store":
         used = np.bincount(owners, minlength=len(blocks)) > 0

@@ -13,6 +13,7 @@ from fsteps.numerics.moments import extremes, standardized
 from fsteps.numerics.order import fences
 from fsteps.numerics.outcomes import Classes, Numbers, Outcome, Survival
 from fsteps.numerics.sampling import Sampling
+from fsteps.numerics.sparse import Pack, has_sparse, in_packs, over_packs
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights, check_size
 from fsteps.runtime.workers import Workers
 from fsteps.scoring.given import Given
@@ -91,7 +92,11 @@ class Dataset:
             gaps = np.isnan(low)
             return np.array([*(extremes(x) if gaps.any() else (low, x.max(axis=0))), gaps])
 
-        return self.by_column(of_block) if self.n_columns else np.empty((3, 0))
+        if not self.n_columns:
+            return np.empty((3, 0))
+        return self.by_storage(
+            lambda where: of_block(self.block(where)), lambda pack: of_block(self.packed(pack)[0])
+        )
 
     @cached_property
     def incomplete(self) -> Bools:
@@ -106,7 +111,15 @@ class Dataset:
         x = self.store.floats(where, out)
         return x if self.limits is None else x.clip(*self.limits[:, where], out=x)
 
-    def unit_scaled(self, span: slice) -> Floats:
+    def packed(self, pack: Pack) -> tuple[Floats, Floats]:
+        """The pack's `floats`, and what a row that it does not store holds in each column."""
+        x, zeros = pack.floats(), np.zeros(len(pack.places))
+        if self.limits is None:
+            return x, zeros
+        low, high = self.limits[:, pack.places]
+        return x.clip(low, high, out=x), zeros.clip(low, high)
+
+    def unit_scaled(self, span: slice | Ints) -> Floats:
         """A copy of some columns, the numeric ones scaled to run from 0 to 1."""
         low, high = (bound[span] for bound in self.bounds)
         nominal, scaled = self.nominal[span], self.block(span)
@@ -135,6 +148,24 @@ class Dataset:
     def by_column(self, function: Callable[[Floats], Array]) -> Array:
         """Apply a function of a block of columns to them all. Its last axis is the columns'."""
         return np.concatenate(self.each_block(lambda span: function(self.block(span))), axis=-1)
+
+    def by_storage(
+        self, of_block: Callable[[slice | Ints], Array], of_pack: Callable[[Pack], Array]
+    ) -> Array:
+        """Like `by_column`, from a function of some positions and its equal for sparse columns."""
+        if not has_sparse(self.store):
+            return np.concatenate(self.each_block(of_block), axis=-1)
+        packs, dense = self._packs
+        results = over_packs(self.workers, of_pack, packs)
+        results += self.workers.over_columns(
+            lambda span: of_block(dense[span]), self.n_rows, len(dense)
+        )
+        order = np.concatenate([*(pack.places for pack in packs), dense])
+        return np.concatenate(results, axis=-1).take(np.argsort(order), axis=-1)
+
+    @cached_property
+    def _packs(self) -> tuple[list[Pack], Ints]:
+        return in_packs(self.store)
 
     def rows(self, positions: Ints) -> Self:
         outcome = self.outcome.rows(positions)

@@ -49,7 +49,7 @@ class _BinningStep(NumericStep):
     def stored(self, results: Floats, learned: Statistics) -> Block:
         n_columns = results.shape[1]
         codes = results.T.astype(code_type(len(self.edges(learned, n_columns)) + 2))
-        return Coded(codes, self.bins(learned, n_columns))
+        return Coded(codes, self.bins(learned, n_columns), [()] * n_columns)
 
     def report(self, columns: list[Name], learned: Statistics) -> TidyColumns:
         edges = self.edges(learned, len(columns))

@@ -10,9 +10,11 @@ from fsteps.core.columns import Column, Name
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.step import Context
 from fsteps.core.table import Table
+from fsteps.numerics.blocks import Block
 from fsteps.numerics.moments import nonzero
-from fsteps.runtime.arrays import Bools, Floats
-from fsteps.steps.bases.parts import Part, PartsStep
+from fsteps.numerics.sparse import Sparse, has_sparse, sparse_of
+from fsteps.runtime.arrays import Bools, Floats, column_spans
+from fsteps.steps.bases.parts import FittedParts, Part, PartsStep
 
 
 class _CompositionStep(PartsStep, case_weights="needless"):
@@ -63,9 +65,34 @@ class Cpm(_CompositionStep, name="cpm", title="Counts per million"):
     log: bool = True
 
     def relative(self, x: Floats) -> Floats:
-        x /= nonzero(_row_sums(x))
+        totals = np.zeros(len(x))
+        for span in column_spans(len(x), x.shape[1]):
+            running = np.column_stack([totals, np.nan_to_num(x[:, span])])
+            totals = running.cumsum(axis=1)[:, -1]  # In order, as sparse columns are added up.
+        return self._per_million(x, totals[:, None])
+
+    def _per_million(self, x: Floats, totals: Floats) -> Floats:
+        x /= nonzero(totals)
         x *= 1e6
         return np.log2(x + 1, out=x) if self.log else x
+
+    def compute_all(self, table: Table, fitted: FittedParts) -> Block | None:
+        source = table.store.columns(positions := table.positions(fitted.reads))
+        if not has_sparse(source):
+            return None
+        counts, totals, values, negative = sparse_of(source), np.zeros(len(table)), [], []
+        for j, (rows, stored) in enumerate(zip(counts.rows, counts.values, strict=True)):
+            x = table.checked(stored.astype(float)[:, None], positions[j : j + 1])[:, 0]
+            undefined, why = self.undefined(x)
+            if undefined.any():
+                x[undefined] = np.nan
+                negative.append(fitted.reads[j])
+            totals[rows] += np.fmax(x, 0)
+            values.append(x)
+        table.report_undefined(negative, why)
+        for rows, x in zip(counts.rows, values, strict=True):
+            self._per_million(x, totals[rows])
+        return Sparse(counts.rows, values, len(table))
 
 
 class Clr(_CompositionStep, name="clr", title="Centred log ratio"):

@@ -10,11 +10,22 @@ from fsteps.core.fitted import TidyColumns
 from fsteps.core.outcome import is_like_an_id
 from fsteps.core.step import Context
 from fsteps.core.table import Table
-from fsteps.runtime.arrays import Array, Floats, check_size
+from fsteps.numerics.blocks import Block, Dense, Store
+from fsteps.numerics.sparse import Sparse
+from fsteps.runtime.arrays import CACHED_CELLS, Array, Floats, Ints, check_size
 from fsteps.runtime.errors import FstepsError, blame, warn
-from fsteps.steps.bases.parts import ColumnStep, ExpandingStep, Learned, Part, PartsStep
+from fsteps.steps.bases.parts import (
+    ColumnStep,
+    ExpandingStep,
+    FittedParts,
+    Learned,
+    Part,
+    PartsStep,
+)
 
 _MANY_LEVELS = 1000
+# Up to here, a byte for each indicator is quicker than a sparse block, and not much larger.
+_FEW_LEVELS = 32
 
 
 class Dummy(ExpandingStep, name="dummy", title="Dummy variables"):
@@ -48,8 +59,6 @@ class Dummy(ExpandingStep, name="dummy", title="Dummy variables"):
                 if is_text
                 else "Use step_lencode or step_dummy_hash, or pool rare levels with step_other."
             )
-            with blame(f"column {name!r}"):
-                check_size(len(table), len(levels), advice)
             if is_text or len(levels) >= _MANY_LEVELS:
                 warn(
                     f"Step {self.id!r} makes a column for each of the {len(levels):,} different "
@@ -60,14 +69,49 @@ class Dummy(ExpandingStep, name="dummy", title="Dummy variables"):
     def suffixes(self, learned: Learned) -> Iterable[object]:
         return tuple(learned["levels"].values[not self.one_hot :])
 
-    def expand(self, name: Name, column: Nominal, learned: Learned) -> Iterable[Column]:
-        codes = column.trained_codes(name)
-        indicators = column.levels.code_column[not self.one_hot :] == codes
-        missing = codes < 0
-        return np.where(missing, np.nan, indicators) if np.count_nonzero(missing) else indicators
+    def compute_all(self, table: Table, fitted: FittedParts) -> Block | Store:
+        coder, first = fitted.coder, int(not self.one_hot)
+        coded = table.nominals(coder)
+        codes, widths = coded.values, np.maximum(coder.n_levels - first, 0)
+        if any(coded.unseen):
+            known = [coded.column(j).trained_codes(name) for j, name in enumerate(coder.names)]
+            codes = np.array(known, codes.dtype)
+        if len(table) * len(fitted.writes) <= CACHED_CELLS:
+            return _dense_indicators(codes, widths, first)
+        pieces = []
+        for name, own, width, end in zip(coder.names, codes, widths, widths.cumsum(), strict=True):
+            with blame(f"column {name!r}"):
+                block = (
+                    _dense_indicators(own[None], width[None], first)
+                    if width <= _FEW_LEVELS
+                    else _sparse_indicators(own, width, first)
+                )
+            pieces.append((block, slice(end - width, end)))
+        return Store.placed(pieces, len(table))
 
     def report(self, part: Part) -> TidyColumns:
         return {**super().report(part), "columns": self.suffixes(part.learned)}
+
+
+def _dense_indicators(codes: Ints, widths: Ints, first: int) -> Dense:
+    """From a row of codes for each column, `widths` indicators of its levels from `first` on."""
+    levels = np.arange(first, first + widths.sum()) - np.repeat(widths.cumsum() - widths, widths)
+    own = codes if len(codes) == 1 else np.repeat(codes, widths, axis=0)
+    indicators = own == levels.astype(codes.dtype)[:, None]
+    return Dense(np.where(own < 0, np.nan, indicators) if codes.min(initial=0) < 0 else indicators)
+
+
+def _sparse_indicators(codes: Ints, width: int, first: int) -> Sparse:
+    order = np.argsort(codes, kind="stable").astype(np.int32)
+    gaps, *by_level = np.split(
+        order, np.bincount(codes.astype(int) + 1, minlength=width + first).cumsum()
+    )
+    rows = by_level[first : first + width]
+    if not gaps.size:
+        return Sparse(rows, [np.ones(len(own), bool) for own in rows], len(codes))
+    check_size(len(gaps), width, "Each missing value fills a row, so add step_unknown first.")
+    rows = [np.sort(np.append(own, gaps), kind="stable") for own in rows]
+    return Sparse(rows, [np.where(codes[own] < 0, np.nan, 1) for own in rows], len(codes))
 
 
 class Integer(ColumnStep, name="integer", title="Integer encoding"):

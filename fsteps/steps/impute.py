@@ -12,13 +12,13 @@ from fsteps.core.columns import Name, Nominal
 from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
-from fsteps.numerics.blocks import Dense
+from fsteps.numerics.blocks import Block, Dense
 from fsteps.numerics.moments import mean_and_sd
 from fsteps.numerics.order import first_largest, quantiles
 from fsteps.runtime.arrays import Array, Floats, Weights
 from fsteps.runtime.errors import FstepsError
 from fsteps.steps.bases.numeric import NumericStep, Statistics
-from fsteps.steps.bases.parts import ColumnStep, Learned, Part
+from fsteps.steps.bases.parts import ColumnStep, FittedParts, Learned, Part
 
 
 class _FillStep(NumericStep):
@@ -68,6 +68,7 @@ class ImputeMode(ColumnStep, name="impute_mode", title="Mode imputation"):
     """
 
     accepts = ("nominal",)
+    makes = "nominal"
 
     def learn(self, column: Nominal, weights: Weights) -> Learned:
         counts = column.counts(weights)
@@ -75,8 +76,12 @@ class ImputeMode(ColumnStep, name="impute_mode", title="Mode imputation"):
             raise FstepsError("it has no values to learn from. Remove it first, with step_zv.")
         return {"mode": first_largest(counts)}
 
-    def transform(self, column: Nominal, learned: Learned) -> Nominal:
-        return column.filled(learned["mode"])
+    def compute_all(self, table: Table, fitted: FittedParts) -> Block:
+        coded = table.nominals(fitted.coder)
+        if coded.values.min(initial=0) >= 0:
+            return coded
+        modes = np.array([[part.learned["mode"]] for part in fitted.parts], coded.values.dtype)
+        return replace(coded, values=np.where(coded.values < 0, modes, coded.values))
 
     def undo(self, values: Array, learned: Learned) -> Array:
         return values

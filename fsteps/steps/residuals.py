@@ -127,7 +127,7 @@ class FittedResiduals(FittedNumeric):
             # Later steps would take what rounding leaves of an explained column for a signal.
             x[np.abs(x) <= _ROUNDING * learned["sd"]] = 0
 
-        results = np.empty((len(table), len(self.columns)), order="F")
+        results = table.store.room_for(table.positions(self.columns))
         table.each_block(self.columns, correct, results)
         return table.with_block(self.columns, Dense(results.T), "numeric")
 

@@ -16,6 +16,7 @@ from fsteps.core.schema import Schema
 from fsteps.core.selectors import everything, flatten, resolve
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
+from fsteps.numerics.sparse import dense_width
 from fsteps.runtime.arrays import Ints, check_size
 from fsteps.runtime.errors import FstepsError
 from fsteps.steps.expressions import operations, running
@@ -85,7 +86,7 @@ class OmitMissing(RowStep, name="naomit", title="Removing rows with missing valu
         return [name for name in columns if name not in absent]
 
     def positions(self, table: Table, fitted: FittedRows) -> Ints:
-        return np.flatnonzero(~table.missing(fitted.columns).any(axis=1))
+        return np.flatnonzero(~table.incomplete(fitted.columns))
 
 
 class Filter(RowStep, name="filter", title="Row filtering"):
@@ -242,7 +243,7 @@ class Upsample(_Resample, name="upsample", title="Up-sampling"):
     def target(self, table: Table, columns: list[Name]) -> int:
         sizes = self.class_sizes(table, columns[0])
         target = int(sizes.max() * self.ratio + 1e-9)
-        check_size(target * len(sizes), len(table.kinds), "Lower ratio.")
+        check_size(target * len(sizes), dense_width(table.store), "Lower ratio.")
         return target
 
     def resampled(self, rows: Ints, target: int, random: np.random.Generator) -> Ints:

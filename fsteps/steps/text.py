@@ -14,10 +14,12 @@ from fsteps.core.columns import Column, Levels, Name, Nominal, plain
 from fsteps.core.fitted import TidyColumns
 from fsteps.core.step import Context
 from fsteps.core.table import Table
+from fsteps.numerics.blocks import Block, Dense
+from fsteps.numerics.sparse import Sparse
 from fsteps.numerics.tokens import count_tokens
-from fsteps.runtime.arrays import Floats, Ints
+from fsteps.runtime.arrays import CACHED_CELLS, Floats, Ints
 from fsteps.runtime.errors import FstepsError, listing, require_extra, suggestion
-from fsteps.steps.bases.parts import Learned, Part, PartsStep, numbered
+from fsteps.steps.bases.parts import FittedParts, Learned, Part, PartsStep, numbered
 
 # The counts that prep made of a table's columns, until it bakes that table: it reads each text once.
 _COUNTED: WeakKeyDictionary[Table, dict[Part, tuple[Any, Ints]]] = WeakKeyDictionary()
@@ -45,8 +47,11 @@ class _SparseStep(PartsStep):
         """A SciPy sparse matrix, with a column for each name in `part.writes`."""
         raise NotImplementedError
 
-    def compute(self, table: Table, part: Part) -> Iterable[Column]:
-        return list(self.matrix(table, part).toarray(order="F").T)
+    def compute_all(self, table: Table, fitted: FittedParts) -> Block:
+        matrices = [self.matrix(table, part).astype(float) for part in fitted.parts]
+        if len(table) * len(fitted.writes) <= CACHED_CELLS:
+            return Dense(np.vstack([matrix.toarray().T for matrix in matrices]))
+        return Sparse.joined(list(map(Sparse.of, matrices)))
 
 
 class _WordStep(_SparseStep, case_weights="used"):

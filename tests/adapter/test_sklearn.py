@@ -32,6 +32,7 @@ NORMALIZE = fs.step_normalize(fs.all_numeric_predictors())
 CANNOT_APPLY = {
     "check_supervised_y_2d": "To a recipe, a one-column y is an ordinary outcome, and no cause to warn.",
     "check_sample_weight_equivalence_on_dense_data": "Weights are relative, and no counts of rows.",
+    "check_sample_weight_equivalence_on_sparse_data": "Likewise.",
 }
 
 

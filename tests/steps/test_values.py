@@ -57,7 +57,10 @@ def test_other_takes_unseen_levels_only_if_it_pooled():
 
 
 def test_a_million_dummies_are_refused_with_the_size():
-    with pytest.raises(FstepsError, match=r"200,000 columns, or 298.0 GB"):
+    with (
+        pytest.warns(FstepsWarning, match="200,000 different"),
+        pytest.raises(FstepsError, match=r"199,999 columns, or 298.0 GB"),
+    ):
         through("dummy", pd.Categorical(np.arange(200_000)))
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsteps.numerics.moments import centre, nonzero
+from fsteps.numerics.sparse import Pack
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.linear.kernels import Quadratic, descend, find_entries
@@ -42,10 +43,11 @@ class Design:
         self.weights, self.free = row_shares(data), free_columns(data)
         is_small = n_rows * data.n_columns <= _KEPT_CELLS
         self._kept = np.empty((data.n_columns, n_rows), np.float32) if is_small else None
+        self._moments = np.empty((2, data.n_columns))
         probes = np.random.default_rng(0).normal(size=(2, n_rows)) / np.sqrt(n_rows)
 
         def survey(span: slice) -> Floats:
-            columns = self._read(span)
+            columns, self._moments[0, span], self._moments[1, span] = self._standardized(span)
             if self._kept is not None:
                 self._kept[span] = columns
             return np.abs(np.einsum("ji,ki->jk", columns, probes))
@@ -54,9 +56,12 @@ class Design:
         self.distinct = np.flatnonzero(self.originals == np.arange(data.n_columns))
 
     def _read(self, where: slice | Ints) -> Floats:
-        centred, _, sd = centre(self.data.block(where), self.data.weights)
-        centred /= nonzero(sd) * np.sqrt(1 - self.weights @ self.weights)
-        return centred.T
+        return self._standardized(where)[0]
+
+    def _standardized(self, where: slice | Ints) -> tuple[Floats, Floats, Floats]:
+        centred, means, sd = centre(self.data.block(where), self.data.weights)
+        centred /= (scales := nonzero(sd) * np.sqrt(1 - self.weights @ self.weights))
+        return centred.T, means, scales
 
     def with_free(self, positions: Ints) -> Floats:
         """A row for each free column, and then for each of some candidates."""
@@ -72,7 +77,16 @@ class Design:
         """Every candidate's product with each row of `residuals`, to about six digits."""
         if self._kept is not None:
             return np.asarray((self._kept @ residuals.T.astype(np.float32)).T)
-        return np.vstack(self.data.each_block(lambda span: self._read(span) @ residuals.T)).T
+        return self.data.by_storage(
+            lambda where: (self._read(where) @ residuals.T).T,
+            lambda pack: self._sparse_slopes(pack, residuals),
+        )
+
+    def _sparse_slopes(self, pack: Pack, residuals: Floats) -> Floats:
+        (x, zeros), (means, scales) = self.data.packed(pack), self._moments[:, pack.places]
+        x -= zeros
+        stored = np.einsum("kij,ij->kj", residuals[:, pack.rows()], x)
+        return np.asarray((stored + np.outer(residuals.sum(axis=1), zeros - means)) / scales)
 
 
 def _first_alike(signatures: Floats) -> Ints:

@@ -1,6 +1,7 @@
 """Compiled passes over columns in sorted order.
 
 Each row of `values` is a column, of which `order` lists the observed rows first, `sizes` of them.
+`classes` and `row_weights` are laid out likewise, or have one row for all the columns.
 """
 
 import numpy as np
@@ -11,13 +12,14 @@ from fsteps.runtime.jit import kernel
 
 @kernel
 def rank_sums(
-    values: Floats, order: Ints, sizes: Ints, y: Ints, weights: Floats, n_classes: int
+    values: Floats, order: Ints, sizes: Ints, classes: Ints, row_weights: Floats, n_classes: int
 ) -> tuple[Floats, Floats, Floats]:
     """By column: each class's weight, the sum of its centred ranks, and all their sum of squares."""
     masses, sums = np.zeros((len(values), n_classes)), np.zeros((len(values), n_classes))
     squares = np.zeros(len(values))
     for column in range(len(values)):
         x, rows, size = values[column], order[column], sizes[column]
+        y, weights = classes[column % len(classes)], row_weights[column % len(classes)]
         below, start = 0.0, 0
         while start < size:
             stop, tied = start + 1, weights[rows[start]]
@@ -36,13 +38,14 @@ def rank_sums(
 
 @kernel
 def pairwise_advantage(
-    values: Floats, order: Ints, sizes: Ints, y: Ints, weights: Floats, totals: Floats
+    values: Floats, order: Ints, sizes: Ints, classes: Ints, row_weights: Floats, totals: Floats
 ) -> Floats:
     """The mean of |AUC - 1/2| over pairs of classes, each shrunk by how much of it is observed."""
     result, n_classes = np.zeros(len(values)), len(totals)
     wins, seen = np.empty((n_classes, n_classes)), np.empty(n_classes)
     for column in range(len(values)):
         x, rows = values[column], order[column]
+        y, weights = classes[column % len(classes)], row_weights[column % len(classes)]
         wins[:], seen[:], start = 0, 0, 0
         while start < sizes[column]:
             stop = start + 1

@@ -1,5 +1,7 @@
 """Scores from the means of one column at a time, over each one's observed rows."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fsteps.numerics.blocks import code_type
@@ -13,6 +15,7 @@ from fsteps.scoring.univariate.null_models import Linear, NullModel, cross_table
 from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, corrected
 from fsteps.scoring.univariate.score_test import ScoreTest
 from fsteps.scoring.univariate.significance import Tests, f_test, ratio
+from fsteps.scoring.univariate.tallies import Tally, by_tally
 
 # The unexplained share of a sum of squares is at least this, so that ratios stay finite.
 _LEAST_LEFT = 1e-15
@@ -22,7 +25,14 @@ def anova(data: Dataset) -> Scores:
     null = null_model(data.outcome, data.sampling, data.given)
     test = ScoreTest(null)
 
-    def of_block(span: slice) -> Floats:
+    def of_tally(places: Ints, tally: Tally) -> Floats:
+        low, high = (bound[places, None] for bound in data.bounds)
+        tally = replace(tally, values=(tally.values - low) / (high - low))
+        result = _one_way(*tally.class_moments())
+        result[0] = tally.checked(result[0], by_rank=False)
+        return result
+
+    def of_block(span: slice | Ints) -> Floats:
         x, nominal = data.unit_scaled(span), data.nominal[span]
         if null.is_adjusted or not null.has_plain_rows:
             result = test.of_block(x, data.n_levels[span])
@@ -40,7 +50,7 @@ def anova(data: Dataset) -> Scores:
             result[:, ~nominal] = test.of_numbers(x[:, ~nominal])
         return result
 
-    tests = Tests(*np.hstack(data.each_block(of_block)))
+    tests = Tests(*by_tally(data, null, of_block, of_tally))
     return Scores(tests.surprise, {"statistic": tests.statistic, **tests.columns()})
 
 

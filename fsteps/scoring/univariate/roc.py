@@ -12,6 +12,7 @@ from fsteps.scoring.univariate.null_models import Logistic, NullModel
 from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING
 from fsteps.scoring.univariate.score_test import ScoreTest
 from fsteps.scoring.univariate.significance import Tests, log_chi_squared_tail, ratio
+from fsteps.scoring.univariate.tallies import Tally, by_tally
 
 
 class _Contrasts(NamedTuple):
@@ -31,23 +32,28 @@ def auc(data: Dataset) -> Scores:
     test = ScoreTest(null := Logistic(data.sampling, given, data.y))
     totals = np.bincount(data.y, null.weights)
 
-    def of_block(x: Floats) -> Floats:
-        if null.is_adjusted:
-            ranked = _stratum_ranks(x, data)
-            contrasts, result = _adjusted_contrasts(ranked, null, data), test.of_numbers(ranked)
-            lead = np.abs(np.nan_to_num(contrasts.shrunk)).mean(axis=0)
-        else:
-            ordered = (*_sorted(x), data.y, null.weights)
-            masses, sums, squares = rank_sums(*ordered, data.n_classes)
-            contrasts = _contrasts(masses, sums, totals)
-            lead = np.abs(contrasts.shrunk[0])
-            if data.n_classes > 2:
-                lead = pairwise_advantage(*ordered, totals)
-            result = _rank_test(x, test, masses, sums, squares)
+    def finished(result: Floats, contrasts: _Contrasts, lead: Floats) -> Floats:
         result[3] = 2 * contrasts.advantage[1] if data.n_classes == 2 else np.nan
         return np.vstack([result, np.where(result[2] > 0, 0.5 + lead, np.nan)])
 
-    *rows, values = data.by_column(of_block)
+    def unadjusted(x: Floats | Tally) -> Floats:
+        ordered = _sorted(x, data.y, null.weights)
+        masses, sums, squares = rank_sums(*ordered, data.n_classes)
+        contrasts = _contrasts(masses, sums, totals)
+        lead = np.abs(contrasts.shrunk[0])
+        if data.n_classes > 2:
+            lead = pairwise_advantage(*ordered, totals)
+        return finished(_rank_test(x, test, masses, sums, squares), contrasts, lead)
+
+    def of_block(where: slice | Ints) -> Floats:
+        if not null.is_adjusted:
+            return unadjusted(data.block(where))
+        ranked = _stratum_ranks(data.block(where), data)
+        contrasts = _adjusted_contrasts(ranked, null, data)
+        lead = np.abs(np.nan_to_num(contrasts.shrunk)).mean(axis=0)
+        return finished(test.of_numbers(ranked), contrasts, lead)
+
+    *rows, values = by_tally(data, null, of_block, lambda _, tally: unadjusted(tally))
     return Scores(values, Tests(*rows).columns())
 
 
@@ -61,23 +67,28 @@ def auc_by_class(data: Dataset) -> list[Scores]:
     null = tests[0].null
     totals = np.bincount(data.y, null.weights)
 
-    def of_block(x: Floats) -> Floats:
-        if null.is_adjusted:
-            ranked = _stratum_ranks(x, data)
-            contrasts = _adjusted_contrasts(ranked, null, data)
-            results = [test.of_numbers(ranked) for test in tests]
-        else:
-            masses, sums, squares = rank_sums(*_sorted(x), data.y, null.weights, data.n_classes)
-            contrasts, rest = _contrasts(masses, sums, totals), masses.sum(axis=1) - masses.T
-            results = [
-                _rank_test(x, test, np.c_[others, own], np.c_[-total, total], squares)
-                for test, others, own, total in zip(tests, rest, masses.T, sums.T, strict=True)
-            ]
+    def finished(results: list[Floats], contrasts: _Contrasts) -> Floats:
         log_p, statistic, df, _ = np.stack(results, axis=1)
         areas = np.where(df > 0, 0.5 + contrasts.shrunk, np.nan)
         return np.array([log_p, statistic, df, 2 * contrasts.advantage, areas])
 
-    *rows, areas = data.by_column(of_block)
+    def unadjusted(x: Floats | Tally) -> Floats:
+        masses, sums, squares = rank_sums(*_sorted(x, data.y, null.weights), data.n_classes)
+        rest = masses.sum(axis=1) - masses.T
+        results = [
+            _rank_test(x, test, np.c_[rest[k], masses[:, k]], sums[:, [k]] * [-1, 1], squares, k)
+            for k, test in enumerate(tests)
+        ]
+        return finished(results, _contrasts(masses, sums, totals))
+
+    def of_block(where: slice | Ints) -> Floats:
+        if not null.is_adjusted:
+            return unadjusted(data.block(where))
+        ranked = _stratum_ranks(data.block(where), data)
+        results = [test.of_numbers(ranked) for test in tests]
+        return finished(results, _adjusted_contrasts(ranked, null, data))
+
+    *rows, areas = by_tally(data, null, of_block, lambda _, tally: unadjusted(tally))
     found = Tests(*rows)
     extras = {"statistic": np.sign(found.effect) * np.sqrt(found.statistic), **found.columns()}
     return [
@@ -86,8 +97,12 @@ def auc_by_class(data: Dataset) -> list[Scores]:
     ]
 
 
-def _sorted(x: Floats) -> tuple[Floats, Ints, Ints]:
-    return x.T, np.argsort(x.T, axis=1), len(x) - np.isnan(x).sum(axis=0)
+def _sorted(x: Floats | Tally, y: Ints, weights: Floats) -> tuple[Floats, Ints, Ints, Ints, Floats]:
+    """The first arguments of the kernels."""
+    values, y, weights = (
+        (x.values, x.y, x.counts) if isinstance(x, Tally) else (x.T, y[None], weights[None])
+    )
+    return values, np.argsort(values, axis=1), (~np.isnan(values)).sum(axis=1), y, weights
 
 
 def _contrasts(masses: Floats, sums: Floats, totals: Floats) -> _Contrasts:
@@ -97,9 +112,16 @@ def _contrasts(masses: Floats, sums: Floats, totals: Floats) -> _Contrasts:
     return _Contrasts(ratio(sums.T, pairs), np.minimum(pairs / whole / complete[:, None], 1))
 
 
-def _rank_test(x: Floats, test: ScoreTest, masses: Floats, sums: Floats, squares: Floats) -> Floats:
+def _rank_test(
+    x: Floats | Tally,
+    test: ScoreTest,
+    masses: Floats,
+    sums: Floats,
+    squares: Floats,
+    against_rest: int | None = None,
+) -> Floats:
     """Kruskal and Wallis's test, corrected for ties. For two classes it is Wilcoxon's."""
-    if not test.null.has_plain_rows:
+    if not isinstance(x, Tally) and not test.null.has_plain_rows:
         return test.of_numbers(ranks(x, test.null.sampling.weights))
     df = np.count_nonzero(masses, axis=1) - 1.0
     between = (sums**2 / np.maximum(masses, 1)).sum(axis=1)
@@ -107,7 +129,10 @@ def _rank_test(x: Floats, test: ScoreTest, masses: Floats, sums: Floats, squares
     log_p = log_chi_squared_tail(statistic * df, df)
     # Ranks are skewed only by a large tie, which takes at least this much from their squares.
     tied = 12 * squares < 0.9 * masses.sum(axis=1) ** 3
-    if (doubtful := tied & (log_p < WORTH_CHECKING)).any():
+    doubtful = tied & (log_p < WORTH_CHECKING)
+    if isinstance(x, Tally):
+        log_p[doubtful] = x.checked(np.where(tied, log_p, 0), True, against_rest)[doubtful]
+    elif doubtful.any():
         log_p[doubtful] = test.checked(log_p[doubtful], ranks(x[:, doubtful]))
     return np.array([log_p, statistic, df, np.full(len(df), np.nan)])
 

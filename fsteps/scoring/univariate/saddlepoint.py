@@ -31,6 +31,18 @@ def rests_on_few_rows(x: Floats) -> Bools:
     return np.asarray(few)
 
 
+def counts_rest_on_few_rows(centred: Floats, counts: Floats, n_rows: float) -> bool:
+    """The same for one column, from its distinct values less their mean, and how often each occurs."""
+    observed = counts.sum()
+    z = centred / np.sqrt(counts @ centred**2 / (observed - 1))
+    squares = z * z
+    return bool(
+        observed < min(_FEW_ROWS, n_rows / 2)
+        or counts @ (squares * squares) > _HEAVY_KURTOSIS * observed
+        or (abs(counts @ (squares * z)) > observed and counts.max() > max(observed // 3, 1))
+    )
+
+
 def corrected(
     log_p: float, df: float, values: Floats, seen: Floats, chances: Floats, is_f_of_numbers: bool
 ) -> float:

@@ -11,13 +11,16 @@ from fsteps.core.columns import Kind, Name
 from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.step import Context
 from fsteps.core.table import Table
-from fsteps.numerics.blocks import Block, Dense
-from fsteps.runtime.arrays import Array, Floats
+from fsteps.numerics.blocks import Block, Deferred, Dense
+from fsteps.numerics.sparse import Pack, Sparse, has_sparse, in_packs, over_packs
+from fsteps.runtime.arrays import Array, Floats, Ints
 from fsteps.runtime.errors import FstepsError, listing, warn
 from fsteps.steps.bases.learning import LearnsByColumn
 
 Statistics = dict[str, Floats]
 """Named arrays whose last axis has an entry for each column."""
+# From so many training cells, compact columns stay as they are, and are transformed when read.
+_DEFERRED_CELLS = 2**24
 
 
 class NumericStep(LearnsByColumn):
@@ -87,7 +90,7 @@ class FittedNumeric(Fitted):
     def descendants(self, sources: Set[Name]) -> Iterable[Name]:
         return filter(sources.__contains__, self.columns)
 
-    def _learned_for(self, which: slice | list[int]) -> Statistics:
+    def _learned_for(self, which: slice | Ints | list[int]) -> Statistics:
         return {key: values[..., which] for key, values in self.learned.items()}
 
     def narrowed(self, wanted: Set[Name]) -> Self:
@@ -96,27 +99,65 @@ class FittedNumeric(Fitted):
             self, columns=[self.columns[j] for j in kept], learned=self._learned_for(kept)
         )
 
+    def _change(self, which: slice | Ints, x: Floats) -> list[Name]:
+        """Transform some of the columns in place, and name those with values that have no result."""
+        known = ~np.isnan(x) if self.step.undefined else None
+        with np.errstate(all="ignore"):
+            if (result := self.step.transform(x, self._learned_for(which))) is not x:
+                x[...] = result
+        if known is None:
+            return []
+        undefined = known & ~np.isfinite(x)
+        x[undefined] = np.nan
+        numbers = range(len(self.columns))[which] if isinstance(which, slice) else which
+        return [self.columns[j] for j in compress(numbers, np.ravel(undefined.any(axis=0)))]
+
     def bake(self, table: Table) -> Table:
-        why = self.step.undefined
-
-        def transform(span: slice, x: Floats) -> list[Name]:
-            known = ~np.isnan(x) if why else None
-            with np.errstate(all="ignore"):
-                if (result := self.step.transform(x, self._learned_for(span))) is not x:
-                    x[...] = result
-            if known is None:
-                return []
-            undefined = known & ~np.isfinite(x)
-            x[undefined] = np.nan
-            return list(compress(self.columns[span], np.ravel(undefined.any(axis=0))))
-
-        results = np.empty((len(table), len(self.columns)), order="F")
-        undefined = table.each_block(self.columns, transform, results)
-        table.report_undefined(list(chain.from_iterable(undefined)), why or "")
         if not self.columns:
             return table
-        block = self.step.stored(results, self.learned)
-        return table.with_block(self.columns, block, self.step.makes)
+        undefined: list[Name] = []
+        rest = self
+        if self.step.makes == "numeric" and (has_sparse(table.store) or self._is_large(table)):
+            table, left = self._bake_compactly(table, undefined)
+            rest = self.narrowed({self.columns[j] for j in left})
+        if rest.columns:
+            results = table.store.room_for(table.positions(rest.columns))
+            undefined += chain.from_iterable(table.each_block(rest.columns, rest._change, results))
+            block = self.step.stored(results, rest.learned)
+            table = table.with_block(rest.columns, block, self.step.makes)
+        if undefined:
+            in_order = list(filter(set(undefined).__contains__, self.columns))
+            table.report_undefined(in_order, self.step.undefined or "")
+        return table
+
+    def _is_large(self, table: Table) -> bool:
+        return table.training and len(table) * len(self.columns) >= _DEFERRED_CELLS
+
+    def _bake_compactly(self, table: Table, undefined: list[Name]) -> tuple[Table, Ints]:
+        """The table with the columns that need not become dense floats done, and which are left."""
+        positions = table.positions(self.columns)
+        source, zeros = table.store.columns(positions), np.zeros((1, len(self.columns)))
+        if has_sparse(source):
+            self._change(slice(None), zeros)
+        packs, left = in_packs(source, zeros[0] == 0)
+
+        def transformed(pack: Pack) -> Sparse:
+            x = table.checked(pack.floats(), positions[pack.places])
+            undefined.extend(self._change(pack.places, x))
+            return pack.holding(x)
+
+        if packs:
+            done = np.concatenate([pack.places for pack in packs])
+            block = Sparse.joined(over_packs(table.workers, transformed, packs))
+            table = table.with_block([self.columns[j] for j in done], block, "numeric")
+        if self._is_large(table) and (later := left[source.compact(left)]).size:
+            names = [self.columns[j] for j in later]
+            if self.step.undefined or has_sparse(source):  # Bad values are refused now.
+                found = table.each_block(names, lambda span, x: self._change(later[span], x))
+                undefined += chain.from_iterable(found)
+            deferred = Deferred(source.columns(later), self._change, later)
+            table, left = table.with_block(names, deferred, "numeric"), np.setdiff1d(left, later)
+        return table, left
 
     def invert(self, name: Name, values: Array) -> Array:
         learned, values = self.narrowed({name}).learned, values.astype(float)

@@ -7,10 +7,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from fsteps.core.blocks import Coder
 from fsteps.core.columns import Column, Kind, Name, Nominal
 from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.step import Context, Step
 from fsteps.core.table import Table
+from fsteps.numerics.blocks import Block, Store
 from fsteps.runtime.arrays import Array, check_size
 from fsteps.runtime.errors import FstepsError, blame, listing
 from fsteps.steps.bases.learning import LearnsByColumn
@@ -41,6 +43,10 @@ class PartsStep(Step):
     def compute(self, table: Table, part: Part) -> Iterable[Column]:
         """A column for each name in `part.writes`."""
         raise NotImplementedError
+
+    def compute_all(self, table: Table, fitted: "FittedParts") -> Block | Store | None:
+        """Every part's columns at once, of the kind `makes`; or None, to leave them to `compute`."""
+        return None
 
     def report(self, part: Part) -> TidyColumns:
         """The part's rows of the tidy table."""
@@ -90,7 +96,16 @@ class FittedParts(Fitted):
         parts = [part for part in self.parts if not wanted.isdisjoint(part.writes)]
         return replace(self, parts=parts, dropped=[])
 
+    @cached_property
+    def coder(self) -> Coder:
+        """For a step whose parts each read one nominal column."""
+        names = [part.reads[0] for part in self.parts]
+        return Coder(names, [part.learned["levels"] for part in self.parts])
+
     def bake(self, table: Table) -> Table:
+        if self.parts and (block := self.step.compute_all(table, self)) is not None:
+            assert self.step.makes is not None
+            return table.without(self.dropped).with_block(self.writes, block, self.step.makes)
         advice = "Choose fewer columns, or pool levels with step_other."
         check_size(
             len(table), len(self.writes), advice if table.training else "Bake fewer rows at a time."
