@@ -35,7 +35,7 @@ def recipe(
         formula: Such as "y ~ .", "y ~ a + b", "y ~ . - id", "y1 + y2 ~ .", "Surv(time, event) ~ ."
             or "~ .", with backticks around odd names.
             It assigns roles and computes nothing.
-        data: A pandas, Polars or Arrow frame. It can wait until `prep`.
+        data: A pandas, Polars or Arrow frame, or an AnnData. It can wait until `prep`.
         outcome: Instead of a formula, the outcome's name; every other column is a predictor.
         task: Overrides the task that the outcome's values suggest.
     """
@@ -68,19 +68,20 @@ def recipe(
 class Recipe(PlainRecipe, StepMethods):
     """Roles and steps, not yet fitted. Every method returns a new recipe. Make one with `recipe`."""
 
-    def to_sklearn(self, model: Any = None) -> "RecipeEstimator":
+    def to_sklearn(self, model: Any = None, *, sparse: bool = False) -> "RecipeEstimator":
         """A scikit-learn transformer; or, given a model, a whole estimator that ends in it.
 
         Its parameters are named `<step id>__<argument>` and `model__<argument>`. Only a whole
-        estimator can have steps that change the outcome or the rows.
+        estimator can have steps that change the outcome or the rows. With `sparse`, the
+        transformer returns a SciPy sparse matrix, and the model is given one.
         """
         from fsteps.adapter.estimators import transformer
         from fsteps.adapter.model import RecipeModel
 
-        bare = replace(self, source=None)
+        bare, sparse = replace(self, source=None), checked("sparse", sparse, bool)
         if model is None:
-            return transformer(bare)
-        return RecipeModel(bare, checked("model", model, Estimator))
+            return transformer(bare, sparse)
+        return RecipeModel(bare, checked("model", model, Estimator), sparse)
 
     def evaluate(
         self,

@@ -10,6 +10,7 @@ from fsteps.core.baking import Plan
 from fsteps.core.fitted import Fitted
 from fsteps.core.pandas_versions import detached
 from fsteps.core.records import Records
+from fsteps.frames import annotated
 from fsteps.runtime.errors import FstepsError, require_extra
 
 
@@ -75,6 +76,8 @@ class Source:
     def of(cls, data: Any) -> "Source":
         if isinstance(data, pd.DataFrame):
             return cls(detached(data))
+        if annotated.is_anndata(data):
+            return cls(annotated.frame_of(data), annotated.Annotations.of(data))
         if _is_dask(data):
             raise FstepsError(
                 "Training needs its rows in memory, and will not collect a Dask frame by itself. Pass a "
@@ -88,6 +91,10 @@ class Source:
         """`result` as the source's kind of frame. Columns that `steps` did not write are the source's own."""
         if self.native is None:
             return result
+        if isinstance(self.native, annotated.Annotations):
+            return self.native.restore(result, steps)
+        if any(isinstance(dtype, pd.SparseDtype) for dtype in result.dtypes):
+            raise FstepsError("Polars and Arrow have no sparse columns. Leave out sparse=True.")
         import narwhals as nw
         import pyarrow as pa
 
@@ -132,6 +139,8 @@ def _records(data: Any) -> Records | None:
 def labels_of(data: Any) -> Any:
     if isinstance(data, pd.DataFrame) or _is_dask(data):
         return data.columns
+    if annotated.is_anndata(data):
+        return annotated.labels_of(data)
     records = _records(data)
     return set(_narwhals(data).columns) if records is None else set().union(*records)
 
@@ -144,6 +153,8 @@ def bake(plan: Plan, data: Any) -> Any:
             plan.check(labels_of(records))
         return plan.run_on_records(records)
     plan.check(labels_of(data))
+    if annotated.is_anndata(data):
+        return annotated.bake(plan, data)
     if _is_dask(data):
         from dask.dataframe.dispatch import make_meta
 

@@ -1,6 +1,7 @@
 """Recipes after prep."""
 
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from fsteps.core import baking
+from fsteps.core.arguments import checked
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name
 from fsteps.core.fitted import tidy_frame
@@ -16,6 +18,7 @@ from fsteps.core.roles import OUTCOME, PREDICTOR
 from fsteps.core.selectors import Columns, Selector, all_predictors, flatten, resolve
 from fsteps.core.training import Trained, TrainingRows, retrain
 from fsteps.frames import source as frames
+from fsteps.frames.matrices import to_sparse_frame
 from fsteps.report import overview
 from fsteps.runtime.errors import FstepsError, blame, listing, require_extra
 from fsteps.selection.result import FittedSelection
@@ -48,22 +51,28 @@ class PreppedRecipe:
     def __deepcopy__(self, memo: Any) -> "PreppedRecipe":
         return self
 
-    def bake(self, new_data: Any = None, *columns: Columns) -> Any:
+    def bake(self, new_data: Any = None, *columns: Columns, sparse: bool = False) -> Any:
         """Apply the steps to new data, or with None, return the processed training rows.
 
-        New data needs only `required_columns`. A pandas, Polars, Arrow or Dask frame gives one of
-        its own kind. A dict is one row and a list of dicts is several; both give a DataFrame.
+        New data needs only `required_columns`. A pandas, Polars, Arrow or Dask frame, or an AnnData,
+        gives one of its own kind. A dict is one row and a list of dicts is several; both give a
+        DataFrame.
 
         Args:
             new_data: The rows to process.
             *columns: Which of the finished columns to return; by default, all that can be.
+            sparse: Whether to return the numeric predictors as sparse columns, or a sparse `X`.
         """
         terms = flatten(columns) if columns else None
+        finish: Any = to_frame
+        if sparse is not False and checked("sparse", sparse, bool):
+            finish = partial(to_sparse_frame, set(self.trained.outputs.with_role(PREDICTOR)))
         if new_data is None:
             finished = self.training_rows("bake() without data").finished
             assert self._source is not None
-            return self._source.restore(to_frame(finished, self._wanted(terms)), self.trained.steps)
-        return frames.bake(self.plan(terms, frames.labels_of(new_data)), new_data)
+            return self._source.restore(finish(finished, self._wanted(terms)), self.trained.steps)
+        plan = self.plan(terms, frames.labels_of(new_data))
+        return frames.bake(replace(plan, finish=finish) if sparse else plan, new_data)
 
     def _wanted(self, terms: tuple[Any, ...] | None) -> list[Name]:
         with blame("bake"):
