@@ -75,7 +75,7 @@ class Sparse(Block):
 
     def matrix(self, slots: Ints) -> Any:
         """A copy of some columns in SciPy's CSC format."""
-        from scipy.sparse import csc_array
+        from scipy.sparse import csc_matrix  # LightGBM warns of the newer csc_array.
 
         starts = np.append(0, np.cumsum(self.sizes[slots]))
         values, rows = (
@@ -83,7 +83,7 @@ class Sparse(Block):
             for arrays in (self.values, self.rows)
         )
         narrow = starts.astype(np.int32) if starts[-1] < 2**31 else starts
-        return csc_array((values, rows, narrow), (self.n_rows, len(slots)))
+        return csc_matrix((values, rows, narrow), (self.n_rows, len(slots)))
 
     def part(self, slots: Ints, rows: Ints) -> Self:
         at_once = len(slots) * _ENTRIES_AT_ONCE // max(self.sizes[slots].sum(), 1)

@@ -59,7 +59,7 @@ def _as_floats(frame):
 
 @every(BUILT_IN)
 @settings(max_examples=2, deadline=None, derandomize=True, phases=[Phase.generate], database=None)
-@given(seed=st.integers(0, 1000), zeros=st.sampled_from([0.6, 0.85, 0.0]))
+@given(seed=st.integers(0, 1000), zeros=st.floats(0, 0.9))
 def test_sparse_compact_and_dense_columns_give_the_same(name, seed, zeros):
     training, new = _counts(name, seed, zeros, 60), _counts(name, seed + 1, zeros, 12)
     expected, messages = _results(name, training, new)

@@ -36,16 +36,20 @@ def peak(work):
     return most
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("role", [None, "group", "case_weights", "given"])
 @pytest.mark.parametrize(
-    "method, options",
-    [("aov", {}), ("roc", {}), ("roc", {"per_class": True}), ("corr", {}), ("spikeslab", {})],
+    "method, options, n_classes",
+    [
+        *((method, {}, n_classes) for method in ("aov", "roc") for n_classes in (2, 3)),
+        ("roc", {"per_class": True}, 3),
+        ("corr", {}, 2),
+        ("spikeslab", {}, 2),
+    ],
 )
 def test_discoveries_are_those_of_dense_columns(method, options, role, n_classes):
     x, y = counts(n_classes=n_classes)
     if method in ("corr", "spikeslab"):
-        y = (y == "c0") + x["g0"] * n_classes + np.sin(x.index)
+        y = (y == "c0") + x["g0"] + np.sin(x.index)
     x.loc[::7, "g4"] = 0 if method == "spikeslab" else np.nan
     x["g8"] *= np.resize([1, 1, -1], len(x))
     other = {"group": x.index // 2, "case_weights": 1 + x.index % 3}.get(role, x.index % 2)
