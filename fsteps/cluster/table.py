@@ -16,7 +16,7 @@ from fsteps.core.baking import Plan, least_work
 from fsteps.core.columns import Kind, Name
 from fsteps.core.fitted import Fitted
 from fsteps.core.names import ByName
-from fsteps.core.pandas_io import new_table, to_frame, unusual_dtypes
+from fsteps.core.pandas_io import new_table, unusual_dtypes
 from fsteps.core.table import Table
 from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.arrays import Ints
@@ -84,10 +84,11 @@ class LazyTable(Table):
         [table] = self.each_batch([names], lambda _, table: table)
         return replace(table, workers=self.workers)
 
-    def frame(self, names: Sequence[Name]) -> Any:
+    def frame(self, names: Sequence[Name], finish: Any) -> Any:
         """Some columns as a Dask frame, which does not depend on today's scheduler."""
-        plan, read = self._plan(names), self.partitions.reader(self.taken, lambda take: take)
-        meta = to_frame(self.head, names).set_axis(self.partitions.frame._meta.index)
+        plan = replace(self._plan(names), finish=finish)
+        read = self.partitions.reader(self.taken, lambda take: take)
+        meta = finish(self.head, names).set_axis(self.partitions.frame._meta.index)
         with dask.config.set({"dataframe.convert-string": False}):  # It makes text of any object.
             return dd.from_delayed(read(plan.inputs, plan.run), meta, verify_meta=False)
 

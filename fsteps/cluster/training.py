@@ -119,8 +119,8 @@ class LazyRows(TrainingRows):
             )
         return table.after(fitted)
 
-    def frame(self, names: Sequence[Name]) -> Any:
-        return cast(LazyTable, self.finished).frame(names)
+    def frame(self, names: Sequence[Name], finish: Any) -> Any:
+        return cast(LazyTable, self.finished).frame(names, finish)
 
 
 def _batches(step: Step, n_rows: int, columns: list[Name]) -> list[list[Name]]:

@@ -11,7 +11,7 @@ from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name
 from fsteps.core.fitted import Fitted
 from fsteps.core.outcome import read_outcome, rows_with_outcome
-from fsteps.core.pandas_io import to_frame, unusual_dtypes
+from fsteps.core.pandas_io import unusual_dtypes
 from fsteps.core.promises import check_kinds, check_new_names, check_promises
 from fsteps.core.related_rows import read_sampling
 from fsteps.core.roles import OUTCOME, PREDICTOR
@@ -65,9 +65,9 @@ class TrainingRows:
         output = step.training_output(fitted, replace(table, training=False), context)
         return replace(output, training=True)
 
-    def frame(self, names: Sequence[Name]) -> Any:
-        """Some of the finished columns."""
-        return to_frame(self.finished, names)
+    def frame(self, names: Sequence[Name], finish: Any) -> Any:
+        """Some of the finished columns. `finish` is as for a `Plan`."""
+        return finish(self.finished, names)
 
 
 def read_training(

@@ -36,7 +36,9 @@ def only_if(applies, why):
 def test_only_the_classical_statistics_and_users_models_yield_to_outliers(name):
     method = name.removeprefix("select_")
     assert takes(name).resists_outliers == (method not in CLASSICAL | USERS_OWN)
-    rows = (ROOT / "docs" / "choosing.md").read_text("utf-8").splitlines()
+    rows = (
+        (ROOT / "docs" / "choosing.md").read_text("utf-8").split("Resists outliers")[1].splitlines()
+    )
     shown = next(row for row in rows if row.startswith(f"| `{method}` |")).split("|")[4].strip()
     assert shown.startswith(("yes", "as its members")) == takes(name).resists_outliers
 
