@@ -13,6 +13,7 @@ from fsteps.core.arguments import checked
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name
 from fsteps.core.fitted import tidy_frame
+from fsteps.core.pandas_io import to_frame
 from fsteps.core.roles import OUTCOME, PREDICTOR
 from fsteps.core.selectors import Columns, Selector, all_predictors, flatten, resolve
 from fsteps.core.training import Trained, TrainingRows, retrain
