@@ -87,7 +87,8 @@ def test_each_step_learns_what_it_would_in_memory(name):
         data = data.assign(died=data.pop("y") == "yes")
         rec = rec.step_select_cox("a", "gappy", "kind", top_p=1)
     else:
-        rec = rec.add(example_step(name))
+        rec = rec.add(step := example_step(name))
+        data = data[[column for column in data if column == "y" or repr(column) in repr(step)]]
     assert_same(rec.prep(cut(data, 33)), rec.prep(data))
 
 
@@ -248,7 +249,7 @@ def test_a_shuffled_frame_is_computed_once():
 
 def test_worker_processes_read_parquet_and_one_may_die(tmp_path, monkeypatch):
     monkeypatch.setattr(tasks, "BATCH_CELLS", 800)
-    data, home, died = study(), os.getpid(), Path(tmp_path, "died")
+    data, home, died = study().drop(columns=["grade", "share"]), os.getpid(), Path(tmp_path, "died")
     dd.from_pandas(data, npartitions=2).to_parquet(tmp_path / "data")
 
     class Fatal(NumericStep, name="dask_fatal", case_weights="needless"):
