@@ -20,7 +20,7 @@ from fsteps.adapter.outcomes import (
     task_for,
     usable_rows,
 )
-from fsteps.adapter.predictors import Predictors, booster_labels, training_table
+from fsteps.adapter.predictors import Predictors, training_table
 from fsteps.core.blueprint import Blueprint
 from fsteps.core.columns import Name
 from fsteps.core.pandas_io import to_frame
@@ -80,9 +80,7 @@ class RecipeModel(RecipeEstimator):
         y = plain_targets(to_frame(table, outcomes), task)
         names = trained.outputs.with_role(PREDICTOR)
         model, params = (self.model, params) if names else (user_models.baseline_model(task), {})
-        is_booster = user_models.is_booster(model)
-        labels = booster_labels(names) if is_booster else [*map(str, names)]
-        predictors = Predictors.of(prepped, labels, self.sparse and bool(names))
+        predictors = Predictors.of(prepped, model, self.sparse and bool(names))
         self.prepped_, self._predictors = prepped, predictors
         self._task, self._outcomes, self._coded = task, outcomes, None
         # LightGBM numbers the classes itself, but not those of eval_y.
@@ -100,7 +98,9 @@ class RecipeModel(RecipeEstimator):
             del self.prepped_, self._predictors
             if isinstance(error, FstepsError) or not isinstance(error, TypeError | ValueError):
                 raise
-            advice = predictors.advice(is_booster and "categor" not in str(error))
+            advice = predictors.advice(
+                user_models.is_booster(model) and "categor" not in str(error)
+            )
             raise FstepsError(f"The model could not be fitted: {error}{advice}") from error
         return self
 

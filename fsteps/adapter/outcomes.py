@@ -22,6 +22,7 @@ from fsteps.numerics.outcomes import Survival, Task
 from fsteps.runtime.arrays import Array, Ints
 from fsteps.runtime.errors import FstepsError
 from fsteps.scoring.user_models import final_model, survival_records, tasks_of
+from fsteps.selection.base import SelectionStep
 
 
 def task_for(model: Any, blueprint: Blueprint) -> Task:
@@ -46,10 +47,19 @@ def settled(blueprint: Blueprint, model: Any, frame: pd.DataFrame) -> Blueprint:
     task = task_for(model, blueprint)
     if blueprint.task or tasks_of(model) != (task,):
         return blueprint
-    kinds = {typed(frame[name].array)[1] for name in blueprint.outcome_names() if name in frame}
-    return (
-        replace(blueprint, task=task) if task != "regression" or kinds == {"numeric"} else blueprint
-    )
+    if task == "regression":
+        outcomes = [frame[name] for name in blueprint.outcome_names() if name in frame]
+        if {typed(outcome.array)[1] for outcome in outcomes} != {"numeric"}:
+            return blueprint
+        # Two values are both classes and numbers, and some methods take only the first.
+        takes_classes = all(
+            "classification" in step.capabilities().tasks
+            for step in blueprint.steps
+            if isinstance(step, SelectionStep)
+        )
+        if takes_classes and all(each.nunique() == 2 for each in outcomes):
+            return blueprint
+    return replace(blueprint, task=task)
 
 
 def outcome_names(blueprint: Blueprint, inputs: Schema, schema: Schema) -> list[Name]:

@@ -21,6 +21,7 @@ from fsteps.core.table import Table
 from fsteps.frames.matrices import to_dense_frame, to_matrix
 from fsteps.recipes.prepped import PreppedRecipe
 from fsteps.runtime.errors import listing
+from fsteps.scoring.user_models import is_booster, routes_columns
 
 _REFUSED_BY_BOOSTERS = re.compile(r'[][<>{}":,\x00-\x1f]')
 
@@ -34,6 +35,8 @@ class TrainedCategories(Fitted):
     """The last step before a model. Those of its columns without `levels` are true or false."""
 
     levels: dict[Name, Levels]
+    spelt: dict[Name, Levels]
+    """Levels as text, for the columns whose own a model would refuse."""
 
     @property
     def reads(self) -> Sequence[Name]:
@@ -47,7 +50,8 @@ class TrainedCategories(Fitted):
         new: dict[Name, Column] = {}
         for name in self.columns:
             if name in self.levels:
-                new[name] = table.nominal(name, self.levels[name])
+                column = table.nominal(name, self.levels[name])
+                new[name] = replace(column, levels=self.spelt.get(name, column.levels))
             elif (flags := table.columns[name]).dtype == object:  # They have gaps.
                 new[name] = pd.array(flags, dtype="boolean").to_numpy(float, na_value=np.nan)
         return table.with_columns(new)
@@ -57,8 +61,8 @@ class Predictors:
     """Gives each nominal predictor its training categories, and each column its label for the model.
 
     Attributes:
-        categories: Each column's name, its levels or None if it is true or false, and whether they
-            are ordered.
+        categories: Each column's name, its levels or None if it is true or false, whether they
+            are ordered, and whether the model gets them as text.
         labels: None leaves the names as they are.
         sparse: Whether they come as a SciPy matrix.
     """
@@ -76,25 +80,35 @@ class Predictors:
         self.sparse, self._finish = sparse, to_matrix if sparse else as_frame
         self.names = prepped.trained.outputs.with_role(PREDICTOR)
         self.index = pd.Index(self.names if labels is None else labels)
-        levels = {n: Levels(tuple(v), ordered) for n, v, ordered in categories if v is not None}
+        levels = {n: Levels(tuple(v), ordered) for n, v, ordered, _ in categories if v is not None}
         self.last_step = TrainedCategories(
             step=cast(Declared, STEPS["as_nominal"](columns=(all_predictors(),), id="to_sklearn")),
             columns=[name for name, *_ in categories],
             levels=levels,
+            spelt={
+                name: Levels(tuple(booster_labels(values)), ordered)
+                for name, values, ordered, as_text in categories
+                if as_text
+            },
         )
 
     @classmethod
-    def of(cls, prepped: PreppedRecipe, labels: list[str] | None, sparse: bool) -> "Predictors":
+    def of(cls, prepped: PreppedRecipe, model: Any, sparse: bool) -> "Predictors":
+        """`model` is None for a transformer, whose columns keep their names."""
         table, schema = training_table(prepped), prepped.trained.outputs
+        names, boosts = schema.with_role(PREDICTOR), model is not None and is_booster(model)
+        labels = None if model is None else booster_labels(names) if boosts else [*map(str, names)]
+        # A ColumnTransformer may find text by its type, and read values that training lacked.
+        keeps_text = model is not None and not boosts and routes_columns(model)
         categories: list[tuple[Any, ...]] = []
         for name in schema.names.at(schema.of_kind("nominal", PREDICTOR)):
             levels = table.nominal(name).levels
             is_declared = isinstance(table.columns[name], Nominal | pd.Categorical)
             if not is_declared and all(isinstance(level, bool) for level in levels.values):
-                categories.append((name, None, False))
-            # Free text stays text, for a model that reads it.
-            elif is_declared or not is_like_an_id(len(levels), len(table)):
-                categories.append((name, list(levels.values), levels.ordered))
+                categories.append((name, None, False, False))
+            elif is_declared or not (keeps_text or is_like_an_id(len(levels), len(table))):
+                as_text = boosts and set(map(type, levels.values)) not in ({str}, {int})
+                categories.append((name, list(levels.values), levels.ordered, as_text))
         return cls(prepped, categories, labels, sparse)
 
     @cached_property

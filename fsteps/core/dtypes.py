@@ -94,7 +94,7 @@ def conformed(name: Name, column: Column, kind: Kind, trained: Any) -> Column:
 def _from_iso_text(name: Name, text: pd.Series, trained: Any) -> Column:
     has_offset = text.dropna().str.contains(r"[T ]\d.*(?:Z|[+-]\d[\d:]*)$")
     dates = pd.to_datetime(text, format="ISO8601", utc=bool(has_offset.any()), errors="coerce")
-    if (unreadable := text[dates.isna() & text.notna()]).size:
+    if (unreadable := text[(dates.isna() & text.notna()) | text.isin(("now", "today"))]).size:
         raise FstepsError(
             f"Column {name!r} was datetime in training, but now holds {unreadable.iloc[0]!r}. "
             "Write dates as in 2024-01-31 or 2024-01-31T09:30:00, or convert them with pd.to_datetime."

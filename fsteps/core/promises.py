@@ -2,11 +2,13 @@
 
 from collections import Counter
 from itertools import compress
+from typing import cast
 
 from fsteps.core.columns import Name
 from fsteps.core.fitted import Fitted
-from fsteps.core.roles import PREDICTOR
+from fsteps.core.roles import CASE_WEIGHTS, GROUP, PREDICTOR
 from fsteps.core.schema import Schema
+from fsteps.core.selectors import flatten
 from fsteps.core.step import Step
 from fsteps.runtime.errors import FstepsError, listing
 
@@ -57,6 +59,7 @@ def check_promises(fitted: Fitted, before: Schema, after: Schema, outcomes: list
                 f"{listing(outcomes)}, which new data does not have. Leave the outcome out, with a "
                 "selector such as all_numeric_predictors() or all_nominal_predictors()."
             )
+    _check_related_rows(fitted, after)
     if fitted.step.skip:
         changed = [
             *fitted.creates,
@@ -72,3 +75,15 @@ def check_promises(fitted: Fitted, before: Schema, after: Schema, outcomes: list
                 "with skip=True, training data and new data would have different predictors: it "
                 f"adds, removes or converts {listing(changed)}. Use skip=False."
             )
+
+
+def _check_related_rows(fitted: Fitted, after: Schema) -> None:
+    """Groups and weights are read before any step, so a step aimed at them would be ignored."""
+    terms = flatten(cast(Step, fitted.step).columns)
+    aimed_at = [name for name in after.with_role(CASE_WEIGHTS) if not terms or name in terms]
+    aimed_at += () if terms else after.with_role(GROUP)  # Only a formula can merge groups.
+    if changed := [n for n in aimed_at if n in fitted.writes and n not in fitted.renames.values()]:
+        raise FstepsError(
+            f"it would change {listing(changed)}, but groups and case weights are read before any "
+            "step. Change that column in the data instead."
+        )

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from fsteps.numerics.outcomes import Survival, Task
-from fsteps.numerics.sampling import Sampling
+from fsteps.numerics.sampling import SYNTHETIC, Sampling
 from fsteps.runtime.arrays import Array, Floats
 from fsteps.runtime.errors import FstepsError, blame
 from fsteps.scoring.splits import DEFAULT_FOLDS, inner_splits
@@ -80,6 +80,10 @@ def is_booster(model: Any) -> bool:
     return _comes_from(model, "lightgbm", "xgboost")
 
 
+def routes_columns(model: Any) -> bool:
+    return _comes_from(model, "sklearn.compose._column_transformer")
+
+
 def needs_codes(model: Any) -> bool:
     """Whether classes must be numbered from 0. Other models get the labels that their settings name."""
     return _comes_from(model, "xgboost") and is_classifier(model)
@@ -134,8 +138,15 @@ def check_takes_weights(model: Any) -> None:
         )
 
 
-def _with_own_folds(model: Any, x: Any, y: Array, sampling: Sampling, seed: int) -> Any:
+def _predicts_every_row(model: Any) -> bool:
+    """Stacking does, and so does calibration without an ensemble."""
+    return hasattr(model, "final_estimator") or getattr(model, "ensemble", None) is False
+
+
+def with_own_folds(model: Any, x: Any, y: Array, sampling: Sampling, seed: int) -> Any:
     """Set each `cv` in the model to folds that part no group, and no row from its copies."""
+    if sampling.groups is None and sampling.origins is None:
+        return model
     params = model.get_params()
     for name, cv in params.items():
         *path, argument = name.split("__")
@@ -148,6 +159,12 @@ def _with_own_folds(model: Any, x: Any, y: Array, sampling: Sampling, seed: int)
                     "it lies inside other folds or samples of the model, where groups and copies "
                     "cannot be kept together. Tune that part with evaluate's grid instead."
                 )
+            owner = params["__".join(path)] if path else model
+            if _predicts_every_row(owner) and np.any(sampling.origins == SYNTHETIC):
+                raise FstepsError(
+                    "it needs a held-out prediction for every row, and the rows that step_smote "
+                    "made cannot be held out. Use step_upsample or class weights instead."
+                )
             splits = inner_splits(DEFAULT_FOLDS if cv is None else cv, x, y, sampling, seed)
         model.set_params(**{name: splits})
     return model
@@ -155,9 +172,7 @@ def _with_own_folds(model: Any, x: Any, y: Array, sampling: Sampling, seed: int)
 
 def fit_model(model: Any, x: Any, y: Array, sampling: Sampling, seed: int, **params: Any) -> Any:
     """Fit a copy of the model, with the rows' weights, and with its own folds heeding their groups."""
-    model = clone(model)
-    if sampling.groups is not None or sampling.origins is not None:
-        model = _with_own_folds(model, x, y, sampling, seed)
+    model = with_own_folds(clone(model), x, y, sampling, seed)
     if sampling.weights is not None:
         check_takes_weights(model)
         is_routed = get_config()["enable_metadata_routing"]

@@ -68,14 +68,14 @@ class OrderNorm(NumericStep, name="ordernorm", title="Normal scores"):
 
     def transform(self, x: Floats, learned: Statistics) -> Floats:
         values, scores = learned["values"], learned["scores"]
-        slope = (scores[-1] - scores[0]) / nonzero(values[-1] - values[0])
-        beyond = np.arcsinh((x - x.clip(values[0], values[-1])) * slope)
+        excess = x - x.clip(values[0], values[-1])
+        beyond = np.arcsinh(excess / nonzero(_tail_scales(excess, values, scores)))
         return _interpolated(x, values, scores) + beyond
 
     def untransform(self, x: Floats, learned: Statistics) -> Floats:
         values, scores = learned["values"], learned["scores"]
-        slope = (values[-1] - values[0]) / nonzero(scores[-1] - scores[0])
-        beyond = np.sinh(x - x.clip(scores[0], scores[-1])) * slope
+        excess = x - x.clip(scores[0], scores[-1])
+        beyond = np.sinh(excess) * _tail_scales(excess, values, scores)
         return _interpolated(x, scores, values) + beyond
 
     def report(self, columns: list[Name], learned: Statistics) -> TidyColumns:
@@ -95,6 +95,12 @@ def _knots(scores: Floats) -> np.ndarray:
         return np.pad(first, (0, _MOST_KNOTS - len(first)), "edge")
     wanted = np.linspace(distinct[0], distinct[-1], _MOST_KNOTS)
     return first[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, wanted)]
+
+
+def _tail_scales(excess: Floats, values: Floats, scores: Floats) -> Floats:
+    """The values' change over the outermost unit of score, at the end that each excess is beyond."""
+    low, high = _interpolated(np.array([scores[0] + 1, scores[-1] - 1]), scores, values)
+    return np.where(excess < 0, low - values[0], values[-1] - high)
 
 
 def _interpolated(x: Floats, knots: Floats, heights: Floats) -> Floats:

@@ -44,9 +44,11 @@ class Smote(Upsample, name="smote", title="SMOTE", case_weights="needless"):
     neighbors: Count = 5
 
     def prep(self, table: Table, columns: list[Name], context: Context) -> Fitted:
+        predictors = context.schema.with_role(PREDICTOR)
+        columns = columns if predictors else []  # A selection step may have kept none.
         blended = [
             name
-            for name in (context.schema.with_role(PREDICTOR) if columns else ())
+            for name in (predictors if columns else ())
             if name not in columns and table.kinds[name] in ("numeric", "nominal")
         ]
         if columns and not blended:

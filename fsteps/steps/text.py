@@ -20,6 +20,7 @@ from fsteps.numerics.tokens import count_tokens
 from fsteps.runtime.arrays import CACHED_CELLS, Floats, Ints
 from fsteps.runtime.errors import FstepsError, listing, require_extra, suggestion
 from fsteps.steps.bases.parts import FittedParts, Learned, Part, PartsStep, numbered
+from fsteps.steps.levels import Novel, Other
 
 # The counts that prep made of a table's columns, until it bakes that table: it reads each text once.
 _COUNTED: WeakKeyDictionary[Table, dict[Part, tuple[Any, Ints]]] = WeakKeyDictionary()
@@ -34,6 +35,17 @@ def _texts(table: Table, name: Name) -> tuple[list[str], Ints]:
         values = distinct.tolist()
     texts = [value if isinstance(value, str) else str(plain(value)) for value in values]
     return texts, np.where(codes < 0, len(texts), codes)
+
+
+def _check_unaltered(columns: list[Name], context: Context) -> None:
+    for earlier in context.schema.history:
+        if isinstance(earlier.step, Novel | Other) and (
+            lost := [name for name in columns if name in earlier.writes]
+        ):
+            raise FstepsError(
+                f"step {earlier.id!r} would have replaced every new text in {listing(lost)} by one "
+                "word. Put this step before it, or leave the text out of it."
+            )
 
 
 class _SparseStep(PartsStep):
@@ -80,6 +92,7 @@ class _WordStep(_SparseStep, case_weights="used"):
     def plan(self, table: Table, columns: list[Name], context: Context) -> Iterable[Part]:
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
+        _check_unaltered(columns, context)
         listed = ENGLISH_STOP_WORDS if self.stopwords == "english" else self.stopwords or ()
         stopwords = sorted(word.lower() for word in listed)
         for name in columns:
@@ -254,6 +267,7 @@ class _PatternStep(PartsStep, case_weights="needless"):
         raise NotImplementedError
 
     def plan(self, table: Table, columns: list[Name], context: Context) -> Iterable[Part]:
+        _check_unaltered(columns, context)
         if self.result and len(columns) > 1:
             raise FstepsError(
                 f"result names one column, but it would make one for each of {listing(columns)}."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -83,13 +84,12 @@ class Transformer(PartsStep, name="transformer", title="Transformer", case_weigh
         return [Part(columns, writes, {"model": model})]
 
     def _fitted(self, table: Table, columns: list[Name], context: Context) -> Any:
-        from sklearn.utils import get_tags
         from sklearn.utils.validation import has_fit_parameter
 
-        from fsteps.scoring.user_models import seeded
+        from fsteps.scoring.user_models import seeded, with_own_folds
 
         model, y = seeded(self.estimator, self.random_state), None
-        if any(get_tags(each).target_tags.required for each in _nested(model)):
+        if any(map(_needs_outcome, _nested(model))):
             names = [context.outcome(None)]
             table = rows_with_outcome(table, names)
             outcome = read_outcome(table, names, context.task)
@@ -97,14 +97,17 @@ class Transformer(PartsStep, name="transformer", title="Transformer", case_weigh
                 y = pd.Index(outcome.labels).to_numpy()[outcome.codes]
             else:
                 y = table.read(names[0])
+        x = _input(model, table, columns)
+        if y is not None:
+            model = with_own_folds(model, x, y, table.sampling, self.random_state)
         if table.weights is None:
-            return model.fit(_frame(table, columns), y)
+            return model.fit(x, y)
         if not has_fit_parameter(model, "sample_weight"):
             raise FstepsError(
                 f"{type(model).__name__} cannot use case weights, and would be wrong without them. "
                 "Choose another transformer, or give the weights another role."
             )
-        return model.fit(_frame(table, columns), y, sample_weight=table.weights)
+        return model.fit(x, y, sample_weight=table.weights)
 
     def compute(self, table: Table, part: Part) -> Iterable[Column]:
         if not len(table):  # scikit-learn refuses no rows.
@@ -125,6 +128,34 @@ def _nested(estimator: Any) -> list[Any]:
     ]
 
 
+def _needs_outcome(estimator: Any) -> bool:
+    """Some selectors, and PLS, do not say so in their tags."""
+    from sklearn.utils import get_tags
+
+    y = signature(estimator.fit).parameters.get("y")
+    inner = getattr(estimator, "estimator", None)
+    return (
+        get_tags(estimator).target_tags.required
+        or (y is not None and y.default is y.empty)
+        or hasattr(estimator, "score_func")
+        or (hasattr(estimator, "get_support") and inner is not None and _needs_outcome(inner))
+    )
+
+
+def _input(model: Any, table: Table, columns: list[Name]) -> Any:
+    """A frame; or for a transformer of documents, the text of each row."""
+    from sklearn.utils import get_tags
+
+    from fsteps.scoring.user_models import first_model
+
+    frame, takes = _frame(table, columns), get_tags(first_model(model)).input_tags
+    if takes.two_d_array or not takes.string:
+        return frame
+    if len(columns) > 1:
+        raise FstepsError(f"{type(first_model(model)).__name__} takes one column of text.")
+    return frame.iloc[:, 0].map(str, na_action="ignore").astype(object).fillna("")
+
+
 def _frame(table: Table, columns: list[Name]) -> pd.DataFrame:
     """Floats and plain values, under names that are text, however the columns were stored."""
     numeric, nominal = table.split(columns)
@@ -140,6 +171,6 @@ def _frame(table: Table, columns: list[Name]) -> pd.DataFrame:
 
 def _transformed(model: Any, table: Table, columns: list[Name]) -> Floats:
     with np.errstate(over="warn"):  # As the transformer would behave outside a recipe.
-        result = model.transform(_frame(table, columns))
+        result = model.transform(_input(model, table, columns))
     dense = result.toarray() if hasattr(result, "toarray") else result
     return np.array(dense, dtype=float, order="F").reshape(len(table), -1)

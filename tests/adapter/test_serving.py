@@ -10,7 +10,12 @@ import polars as pl
 import pytest
 from lightgbm import LGBMClassifier, LGBMRegressor, early_stopping
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.metrics import recall_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from xgboost import XGBClassifier, XGBRegressor
 
 from fsteps import recipe
@@ -130,3 +135,34 @@ def test_selection_steps_give_xgboost_the_codes_that_it_needs():
     best = select("forward", data, model, top_p=1, cv=None, scoring="recall").scores.iloc[0]
     x = data[[best.variable]]
     assert best.performance == recall_score(data["y"], model.fit(x, data["y"] - 1).predict(x) + 1)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [LGBMRegressor(verbose=-1, **SMALL), XGBRegressor(enable_categorical=True, **SMALL)],
+    ids=["lightgbm", "xgboost"],
+)
+def test_boosters_take_levels_of_any_type(model):
+    x = np.random.default_rng(0).normal(size=300)
+    data = pd.DataFrame({"x": x, "dose": np.sign(x) / 2, "band": pd.cut(x, 3), "y": np.sign(x)})
+    rec = recipe("y ~ .").step_mutate(big="x > 0").step_as_nominal("dose").step_rm("x")
+    assert_allclose(rec.to_sklearn(model).fit(data).predict(data), data["y"], atol=0.01)
+
+
+def test_a_column_transformer_still_finds_and_reads_text():
+    data = pd.DataFrame({"text": ["good day", "bad day"] * 20, "y": [1, 0] * 20})
+    for columns, encoder, new in (
+        (make_column_selector(dtype_exclude=["category"]), OneHotEncoder(), "bad day"),
+        ("text", CountVectorizer(), "bad news"),
+    ):
+        model = make_pipeline(make_column_transformer((encoder, columns)), LogisticRegression())
+        assert recipe("y ~ .").to_sklearn(model).fit(data).predict({"text": new}) == [0]
+
+
+@pytest.mark.parametrize("method", ["roc", "aov", "corr"])
+def test_two_values_suit_any_method_ahead_of_a_regressor(method):
+    data = noise(80, 4).assign(y=lambda d: (d.iloc[:, 2] > 0).astype(int))
+    fitted = (
+        getattr(recipe("y ~ ."), f"step_select_{method}")(top_p=1).to_sklearn(Ridge()).fit(data)
+    )
+    assert fitted.get_feature_names_out() == [data.columns[2]]

@@ -162,3 +162,17 @@ def test_an_outcome_of_numbers_as_text_is_named(values):
     data = planted(300).assign(y=values.astype(str))
     with pytest.raises(FstepsError, match="'y'.*pd.to_numeric"):
         study(data).step_select_aov(top_p=1).prep()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda rec: rec.step_mutate(w="1 / (w + 1)"),
+        lambda rec: rec.step_winsorize("w"),
+        lambda rec: rec.step_mutate(patient="patient == 'a'"),
+    ],
+)
+def test_a_step_aimed_at_the_groups_or_weights_is_refused(change):
+    rec = recipe("y ~ .", DATA).update_role("w", role="case_weights")
+    with pytest.raises(FstepsError, match="read before any step"):
+        change(rec.update_role("patient", role="group")).prep()

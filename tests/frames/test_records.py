@@ -85,3 +85,9 @@ def test_an_arrow_tables_named_index_is_a_column():
         table = pa.Table.from_pandas(frame.set_axis(index), preserve_index=True)
         prepped = recipe(data=table).step_center("x").prep()
         assert prepped.bake().column_names == prepped.bake(table).column_names == names
+
+
+def test_now_is_not_a_date(prepped):
+    row = mixed().iloc[0].to_dict() | {"when": "now"}
+    with pytest.raises(FstepsError, match="now holds 'now'"):
+        prepped.bake(row)

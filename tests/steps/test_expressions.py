@@ -195,3 +195,8 @@ def test_any_expression_is_refused_or_works_row_by_row(text):
         return
     rows = [prepped.bake(DATA.iloc[[row]])["z"] for row in np.arange(len(DATA))]
     assert pd.concat(rows).equals(prepped.bake()["z"])
+
+
+def test_a_missing_bound_is_no_bound():
+    baked = recipe(data=DATA).step_mutate(z="clip(x, None, 2)").prep().bake()
+    np.testing.assert_array_equal(baked["z"], [2, -1, 0, np.nan])

@@ -48,3 +48,9 @@ def test_winsorizing_clips_at_the_training_quantiles():
     expected = new.clip(train.quantile(0.05), train.quantile(0.95), axis=1)
     baked = recipe(data=train).step_winsorize(list(train), tail=0.05).prep().bake(new)
     assert_allclose(baked, expected)
+
+
+def test_each_tail_is_extended_on_its_own_scale():
+    data = pd.DataFrame({"y": [0] * 45 + [1, 2, 3, 4, 100], "x": 1})
+    prepped = recipe("y ~ .", data).step_ordernorm("y").prep()
+    assert -1 < prepped.invert([-0.5])[0] < 0

@@ -6,8 +6,10 @@ from imblearn.over_sampling import SMOTE, SMOTENC
 from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from scipy.spatial.distance import cdist
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.linear_model import LogisticRegression
 
-from fsteps import recipe
+from fsteps import FstepsError, all_predictors, recipe
 from fsteps.numerics.nearest import nearest_rows
 from fsteps.runtime.workers import Workers
 from tests.support import noise, study
@@ -102,3 +104,13 @@ def test_selection_after_it_is_as_without_it(method):
     )
     assert_frame_equal(after.tidy("pick"), plain.tidy("pick"), check_exact=True)
     assert len(after.step("pick").selected) <= (method == "fcbf")
+
+
+def test_it_does_nothing_when_no_predictor_is_left():
+    assert len(recipe("y ~ .", rare()).step_rm(all_predictors()).step_smote().prep().bake()) == 200
+
+
+def test_a_model_that_must_hold_out_every_row_is_refused():
+    model = CalibratedClassifierCV(LogisticRegression(), ensemble=False)
+    with pytest.raises(FstepsError, match="step_smote"):
+        recipe("y ~ .").step_smote().to_sklearn(model).fit(rare())

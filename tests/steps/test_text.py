@@ -94,3 +94,13 @@ def test_patterns_are_as_in_pandas(media):
     baked, texts = rec.prep().bake(), media["t"].fillna("").astype(object)
     assert_array_equal(baked["t_oil"], texts.str.contains(r"\boil", case=False))
     assert_array_equal(baked["t_count"], texts.str.count("[,.]"))
+
+
+@pytest.mark.parametrize("earlier", ["novel", "other"])
+@pytest.mark.parametrize(
+    "reads", [fsteps.step_tfidf("text"), fsteps.step_regex("text", pattern="a")]
+)
+def test_text_that_an_earlier_step_would_erase_is_refused(earlier, reads):
+    rec = recipe(data=pd.DataFrame({"text": ["an apple", "a pear"]}))
+    with pytest.raises(FstepsError, match="every new text in 'text'"):
+        getattr(rec, f"step_{earlier}")("text").add(reads).prep()

@@ -1,8 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.base import clone
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import KernelPCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import RFECV, SelectFromModel, SelectKBest
+from sklearn.linear_model import Ridge
 from sklearn.manifold import TSNE
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
@@ -54,3 +60,25 @@ def test_nominal_columns_and_sparse_results():
 def test_refusals(model, message):
     with pytest.raises(FstepsError, match=message):
         recipe("y ~ .", DATA).step_transformer(model, "x0", keep_original_cols=True).prep()
+
+
+@pytest.mark.parametrize("model", [SelectKBest(k=2), PLSRegression(2), SelectFromModel(Ridge())])
+def test_transformers_that_need_the_outcome_get_it(model):
+    data = DATA.assign(y=pd.factorize(DATA["y"])[0])
+    baked = recipe("y ~ .", data).step_transformer(model, all_predictors()).prep().bake(NEW)
+    assert_allclose(baked, clone(model).fit(X, data["y"]).transform(NEW))
+
+
+def test_a_transformer_of_documents_gets_text():
+    data = pd.DataFrame({"text": ["red apple", None, "red pear"]})
+    baked = recipe(data=data).step_transformer(CountVectorizer(), "text").prep().bake()
+    assert baked.to_dict("list") == {"apple": [1, 0, 0], "pear": [0, 0, 1], "red": [1, 0, 1]}
+
+
+def test_its_own_folds_part_no_group():
+    data = DATA.assign(y=np.arange(60.0) ** 2, patient=np.arange(60) % 10)
+    rec = recipe("y ~ .", data).update_role("patient", role="group")
+    fitted = rec.step_transformer(RFECV(Ridge()), all_predictors()).prep().step(1)
+    splits = fitted.parts[0].learned["model"].cv
+    assert len(splits) == 5
+    assert all(set(training % 10).isdisjoint(test % 10) for training, test in splits)

@@ -246,6 +246,11 @@ def _round(x: Floats, digits: Floats | float = 0) -> Floats:
     return np.where(np.isinf(x * scale), x, rounded)
 
 
+def _clip(x: Floats, low: Floats, high: Floats) -> Floats:
+    """A missing bound is no bound."""
+    return np.clip(x, np.fmax(low, -np.inf), np.fmin(high, np.inf))
+
+
 def _log(x: Value, base: Value = None) -> Floats:
     return np.asarray(np.log(numbers(x)) / (1 if base is None else np.log(numbers(base))))
 
@@ -310,7 +315,7 @@ FUNCTIONS: dict[str, Callable[..., Value]] = {
     "round": lambda x, digits=0.0: numeric(_round, x, digits),
     "min": partial(_extreme, operator.le),
     "max": partial(_extreme, operator.ge),
-    "clip": lambda x, low, high: numeric(np.clip, x, low, high),
+    "clip": lambda x, low, high: numeric(_clip, x, low, high),
     "where": where,
     "is_missing": lambda x: _logical(is_missing(x)),
     "coalesce": _coalesce,
