@@ -2,40 +2,13 @@
 
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from fsteps.api import recipe
 from fsteps.app.knowledge import Knowledge
-from fsteps.app.settings import Voting
+from fsteps.app.methods import member, members
+from fsteps.app.study import Study
 from fsteps.core.selectors import all_nominal_predictors, all_numeric_predictors, all_predictors
-from fsteps.generated import functions
 
 STEP = "select_ubayfs"
-
-
-class Method(NamedTuple):
-    name: str
-    purpose: str
-    only_for: str | None = None
-    numeric_only: bool = False
-
-
-METHODS = {
-    "mrmr": Method("mRMR", "relevant features that do not repeat each other"),
-    "relief": Method("Relief", "also finds features that only matter together"),
-    "infgain": Method("Information gain", "one feature at a time, of any kind"),
-    "fisher": Method("Fisher score", "one numeric feature at a time", "classification", True),
-    "corr": Method("Correlation", "one numeric feature at a time", "regression", True),
-    "swlda": Method(
-        "Stepwise LDA", "a small numeric panel that separates the classes", "classification", True
-    ),
-    "lasso": Method("Lasso", "a sparse linear model of numeric features", None, True),
-    "forests": Method("Random forest", "thorough, and by far the slowest"),
-}
-
-
-def methods_for(task: str) -> list[str]:
-    return [name for name, method in METHODS.items() if method.only_for in (None, task)]
 
 
 class Call(NamedTuple):
@@ -54,39 +27,44 @@ class Call(NamedTuple):
         return f"{self.name}(\n" + "".join(f"    {argument},\n" for argument in arguments) + ")"
 
 
-def recipe_arguments(voting: Voting) -> dict[str, Any]:
-    return {"outcome": voting.outcome} | ({} if voting.task == "auto" else {"task": voting.task})
+def recipe_arguments(study: Study) -> dict[str, Any]:
+    outcome = study.outcomes if study.task == "survival" else study.voting.outcome
+    return {"outcome": outcome, "task": study.task}
 
 
-def member(name: str, size: int) -> Any:
-    columns = [all_numeric_predictors()] if METHODS[name].numeric_only else []
-    return getattr(functions, f"step_select_{name}")(*columns, top_p=size)
-
-
-def step_calls(voting: Voting, knowledge: Knowledge) -> list[Call]:
-    numeric, nominal = all_numeric_predictors(), all_nominal_predictors()
-    calls = []
+def preparing_calls(study: Study) -> list[Call]:
+    """The roles, and the steps before the selection."""
+    voting, calls = study.voting, []
     if voting.ids:
         calls.append(Call("update_role", tuple(voting.ids), {"role": "id"}))
+    if voting.patient is not None:
+        calls.append(Call("update_role", (voting.patient,), {"role": "group"}))
+    if voting.codes:
+        calls.append(Call("step_as_nominal", tuple(voting.codes), {}))
     if voting.fill_missing:
-        calls.append(Call("step_zv", (all_predictors(),), {}))
+        features = all_predictors() - voting.given if voting.given else all_predictors()
         calls += [
-            Call("step_impute_median", (numeric,), {}),
-            Call("step_impute_mode", (nominal,), {}),
+            Call("step_zv", (features,), {}),
+            Call("step_impute_median", (all_numeric_predictors(),), {}),
+            Call("step_impute_mode", (all_nominal_predictors(),), {}),
         ]
-    members = [member(name, voting.size) for name in voting.members]
-    settings = {"top_p": voting.size, "steps": members, "n_resamples": voting.resamples}
-    return [*calls, Call(f"step_{STEP}", (), settings | knowledge.arguments())]
+    return calls
 
 
-def build(frame: pd.DataFrame, voting: Voting) -> Any:
-    """The recipe without the user's knowledge, which `revise` adds: a mistake there costs no votes."""
-    rec = recipe(data=frame, **recipe_arguments(voting))
-    for call in step_calls(voting, Knowledge()):
+def selection_call(study: Study, knowledge: Knowledge) -> Call:
+    voting = study.voting
+    size = voting.size if voting.keep == "number" else None
+    settings: dict[str, Any] = {"top_p": size} if size else {"max_fdr": voting.false_percent / 100}
+    settings["steps"] = [member(name, study.task, size) for name in members(study)]
+    settings["n_resamples"] = voting.resamples if size else voting.decoy_resamples
+    if voting.given:
+        settings["given"] = list(voting.given)
+    return Call(f"step_{STEP}", (), settings | knowledge.arguments())
+
+
+def build(study: Study, *calls: Call) -> Any:
+    """The study's recipe, which ends in these steps."""
+    rec = recipe(data=study.frame, **recipe_arguments(study))
+    for call in (*preparing_calls(study), *calls):
         rec = getattr(rec, call.name)(*call.positional, **call.named)
     return rec
-
-
-def task_of(frame: pd.DataFrame, voting: Voting) -> str:
-    rec = recipe(data=frame[[voting.outcome]], **recipe_arguments(voting))
-    return str(rec.step_select_mrmr(top_p=1, id="outcome").prep().step(1).task)

@@ -38,6 +38,7 @@ def make_app(data: Any = None) -> App:
         state = State(origin)
         controls = Controls(session, state)
         session.on_ended(state.stop)
+        session.on_ended(state.stop_estimating)
         for screen in (status, data_tab, votes_tab, knowledge_tab, result_tab, export_tab):
             screen.server(session, state, controls)
 

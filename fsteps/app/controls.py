@@ -14,7 +14,7 @@ from fsteps.app.state import State, attempt
 from fsteps.app.widgets import tags
 from fsteps.app.wording import accepted
 
-_WITHOUT_A_CONTROL = ("weights", "block_weights", "blocks", "rules")
+_WITHOUT_A_CONTROL = ("weights", "block_weights", "blocks", "rules", "event_values")
 Shown = Iterable[tuple[str, Any]]
 
 
@@ -30,6 +30,14 @@ def sends(action: str, *details: object) -> dict[str, Any]:
 def shows(*parts: object) -> dict[str, Any]:
     """Attributes that make an element show the value that the server gives for `key(*parts)`."""
     return {"data-key": key(*parts)}
+
+
+def only_if(path: str, *values: object) -> dict[str, Any]:
+    """Attributes that show an element only while a key, such as "voting.task", has such a value.
+
+    It is hidden rather than redrawn, which would lose a click.
+    """
+    return {"data-if": key(*path.split(".")), "data-is": json.dumps(values), "hidden": True}
 
 
 class Controls:
@@ -51,9 +59,10 @@ class Controls:
             values = dict(pair for source in self._sources for pair in source())
             await session.send_custom_message("show", {**reply(), "values": values})
 
-    def action(self, handler: Callable[..., None], name: str = "") -> None:
+    def action(self, handler: Callable[..., None], name: str = "") -> Callable[..., None]:
         """Register an action by its name. An FstepsError from it appears beside the control."""
         self._actions[name or handler.__name__] = handler
+        return handler
 
     def source(self, values: Callable[[], Shown]) -> None:
         """Register keys and the values that their controls show."""
@@ -80,7 +89,7 @@ def link(label: str, action: str, *details: object, **attributes: Any) -> Any:
     return button(label, action, *details, style="btn-link btn-sm p-0", **attributes)
 
 
-def labelled(label: str, name: str, control: Any) -> Any:
+def labelled(label: Any, name: str, control: Any) -> Any:
     return tags.div(tags.label(label, {"for": name}, class_="form-label"), control, class_="field")
 
 

@@ -3,22 +3,20 @@
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
 from shiny import Session, reactive, render, ui
 
-from fsteps.app.checks import IN_ROWS
+from fsteps.app import roles_card
 from fsteps.app.controls import Controls, link, number, select, switch, text_list
 from fsteps.app.origin import Origin
-from fsteps.app.picker import picker, serve_picker
 from fsteps.app.roles import Columns, kind_of
 from fsteps.app.serving import TOO_LARGE
 from fsteps.app.state import State
-from fsteps.app.widgets import card, hint, notice, shown, table, tags, two_columns
-from fsteps.app.wording import names
+from fsteps.app.widgets import card, hint, notice, table, tags, two_columns
+from fsteps.app.wording import IN_ROWS
 from fsteps.reading.cells import SEPARATORS
 from fsteps.reading.tables import MOST_BYTES, SUFFIXES
 from fsteps.reading.values import Doubt
-from fsteps.runtime.errors import FstepsError, listing
+from fsteps.runtime.errors import listing
 
 _ENCODINGS = {
     "utf-8": "UTF-8",
@@ -29,11 +27,6 @@ _ENCODINGS = {
     "utf-16": "UTF-16",
 }
 _FOUND = {"": "From the file"}
-_TASKS = {
-    "auto": "From the outcome",
-    "classification": "Classification",
-    "regression": "Regression",
-}
 _DOUBTS_SHOWN = 3
 
 
@@ -59,19 +52,9 @@ def panel() -> Any:
         ),
         text_list("reading.missing", "Missing marks"),
     )
-    roles = card(
-        "Say what the columns are",
-        tags.div(
-            picker("outcome", "Outcome to predict"),
-            picker("ids", "Ids and others to set aside"),
-            select("voting.task", "Task", _TASKS),
-            class_="fields",
-        ),
-        ui.output_ui("task_note"),
-    )
     return [
         ui.output_ui("data_error"),
-        two_columns(opening, [roles, card("Preview", ui.output_ui("preview"))], 4),
+        two_columns(opening, [roles_card.panel(), card("Preview", ui.output_ui("preview"))], 4),
     ]
 
 
@@ -95,56 +78,8 @@ def server(session: Session, state: State, controls: Controls) -> None:
             return hint("Open a file, or try the example.")
         return _preview(origin.name, columns) if (columns := state.columns()) else None
 
-    @render.ui
-    def task_note() -> Any:
-        if isinstance(task := state.task(), FstepsError):
-            return notice(task, "warning")
-        columns = state.columns()
-        return columns and _describe_outcome(columns.frame[state.voting().outcome], task)
-
-    _serve_roles(session, state, controls)
+    roles_card.server(session, state, controls)
     _serve_doubts(state, controls)
-
-
-def _serve_roles(session: Session, state: State, controls: Controls) -> None:
-    def outcomes() -> list[str]:
-        return columns.names if (columns := state.columns()) else []
-
-    def features() -> list[str]:
-        return columns.features(state.voting()) if (columns := state.columns()) else []
-
-    def take_back(name: str) -> None:
-        if name not in outcomes() and state.columns():
-            raise FstepsError("With features in rows, the samples' names are always an id.")
-        chosen = state.chosen("voting")
-        ids = [other for other in chosen.ids if other != name]
-        # A guessed outcome must not move to the column that comes back.
-        outcome = state.voting().outcome
-        state.change("voting", outcome=outcome, ids=ids, not_ids=[*chosen.not_ids, name])
-
-    serve_picker(
-        "outcome",
-        session,
-        controls,
-        offered=outcomes,
-        chosen=lambda: filter(None, [state.voting().outcome]),
-        choose=lambda name: state.change("voting", outcome=name, guess_ids=True),
-    )
-    serve_picker(
-        "ids",
-        session,
-        controls,
-        offered=features,
-        chosen=lambda: state.voting().ids,
-        choose=lambda name: _set_aside(state, [name]),
-        take_back=take_back,
-    )
-
-
-def _set_aside(state: State, columns: list[str]) -> None:
-    chosen = state.chosen("voting")
-    not_ids = sorted(set(chosen.not_ids).difference(columns))
-    state.change("voting", ids=[*chosen.ids, *columns], not_ids=not_ids)
 
 
 def _serve_doubts(state: State, controls: Controls) -> None:
@@ -167,7 +102,7 @@ def _serve_doubts(state: State, controls: Controls) -> None:
 
     @controls.action
     def set_aside(subject: str | None) -> None:
-        _set_aside(state, [doubt.column for doubt in doubts(subject) if doubt.column])
+        roles_card.set_aside(state, [doubt.column for doubt in doubts(subject) if doubt.column])
 
     @controls.action
     def transpose() -> None:
@@ -220,22 +155,3 @@ def _preview(name: str, columns: Columns) -> Any:
         ),
         table(list(corner), [kinds, *corner.itertuples(index=False)]),
     ]
-
-
-def _describe_outcome(outcome: pd.Series, task: str) -> Any:
-    if task == "regression":
-        summary = f"Regression: values from {outcome.min():.4g} to {outcome.max():.4g}."
-    else:
-        counts = outcome.value_counts()
-        classes = [f"{shown(label)} ({n:,} rows)" for label, n in counts[counts > 0].items()]
-        summary = f"Classification: {names(classes, 12)}."
-        if counts.index.astype(str).str.casefold().str.rstrip(".").has_duplicates:
-            return notice(
-                f"{summary} Some differ only in letter case or a full stop. If they are one class, mend the file.",
-                "warning",
-            )
-    lacking = outcome.isna().sum()
-    return notice(
-        summary + (f" {lacking:,} rows have no outcome, and are left out." if lacking else ""),
-        "info",
-    )

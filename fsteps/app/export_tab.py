@@ -9,16 +9,17 @@ from shiny import Session, reactive, render, ui
 
 from fsteps.app import exports
 from fsteps.app.controls import Controls
-from fsteps.app.origin import Origin
+from fsteps.app.report import report
 from fsteps.app.settings import Settings, from_json
 from fsteps.app.state import State, attempt
 from fsteps.app.widgets import card, hint, notice, two_columns
 from fsteps.runtime.errors import FstepsError
 
 _RESULT_FILES = {
+    "report_file": ("Report (HTML)", "The data, settings, result and methods, in one file."),
     "scores_file": ("Score table (CSV)", "Every feature's votes, weight and posterior."),
     "recipe_file": ("Saved recipe", "For fsteps.load, to apply the selection to new data."),
-    "code_file": ("Python code", "Reproduces this selection. Run it beside the data file."),
+    "code_file": ("Python code", "Repeats the result. Run it beside the data file."),
 }
 
 
@@ -59,21 +60,34 @@ def server(session: Session, state: State, controls: Controls) -> None:
             return found and notice(found)
         if found != tuple(map(state.chosen, Settings._fields)):
             return None
-        for problem in (state.table(), state.task()):
+        for problem in (state.table(), state.reviewed()):
             if isinstance(problem, FstepsError):
                 return notice(f"The settings do not fit the open table. {problem}", "warning")
         return notice("The settings are loaded. With the data open, run the votes.", "success")
 
 
 def _serve_downloads(state: State) -> None:
+    def inputs() -> tuple[Any, ...]:
+        return state.origin(), state.chosen("reading"), state.required_study()
+
     def script() -> str:
-        used = state.settings()._replace(knowledge=state.required_result().knowledge)
-        return exports.script(state.origin() or Origin(), used)
+        origin, reading, study = inputs()
+        knowledge = state.required_result().knowledge
+        return exports.script(origin, reading, study, knowledge, state.accuracy() is not None)
 
     @render.ui
     def downloads() -> Any:
         state.required_result()
-        return [_download(name, *texts) for name, texts in _RESULT_FILES.items()]
+        more = "To have the accuracy in the report and the code, estimate it under Result."
+        return [
+            None if state.accuracy() else notice(more, "light"),
+            [_download(name, *texts) for name, texts in _RESULT_FILES.items()],
+        ]
+
+    @render.download_button(filename="report.html")
+    def report_file() -> Iterator[str]:
+        origin, reading, study = inputs()
+        yield report(origin, reading, study, state.required_result(), state.accuracy())
 
     @render.code
     def code() -> str:

@@ -1,16 +1,28 @@
 """The code and the score table, as text to take away."""
 
 import ast
+import builtins
 from dataclasses import asdict
 
 import pandas as pd
 
-from fsteps.app.analysis import STEP, Call, recipe_arguments, step_calls
+from fsteps.app import accuracy, analysis
+from fsteps.app.analysis import STEP, Call
+from fsteps.app.figures import ADJUSTED, SELECTED
+from fsteps.app.knowledge import Knowledge
 from fsteps.app.origin import Origin
-from fsteps.app.settings import Settings
+from fsteps.app.study import Study
 from fsteps.reading.options import Reading
 
-_NOT_FROM_FSTEPS = {"float", "load_breast_cancer", "print"}
+# Any other function that the code calls is fsteps's own, or built in.
+_MODULES = {
+    "load_breast_cancer": "sklearn.datasets",
+    "LogisticRegression": "sklearn.linear_model",
+    "Ridge": "sklearn.linear_model",
+    "CoxRegression": "fsteps.app.models",
+    "accuracy_figure": "fsteps.app.figures",
+    "selection_figure": "fsteps.app.figures",
+}
 
 
 def _opening(origin: Origin, reading: Reading) -> str:
@@ -20,31 +32,64 @@ def _opening(origin: Origin, reading: Reading) -> str:
     if origin.frame is not None:
         return "data = data.rename(columns=str)  # The pandas frame that the dashboard was given."
     return (
-        "from sklearn.datasets import load_breast_cancer\n\ndata = load_breast_cancer(as_frame=True).frame\n"
+        "data = load_breast_cancer(as_frame=True).frame\n"
         "data['target'] = data['target'].map({0: 'malignant', 1: 'benign'})"
     )
 
 
-def script(origin: Origin, settings: Settings) -> str:
-    reading, voting, knowledge = settings
-    roles = ", ".join(f"{name}={value!r}" for name, value in recipe_arguments(voting).items())
-    lines = [
-        _opening(origin, reading),
+def _selecting(study: Study, knowledge: Knowledge) -> list[str]:
+    lines, voting = [], study.voting
+    if voting.event is not None:
+        column, values = f"data[{voting.event!r}]", list(voting.event_values or ())
+        lines.append(f"{column} = {column}.isin({values!r}).astype(float).where({column}.notna())")
+    roles = [f"{name}={value!r}" for name, value in analysis.recipe_arguments(study).items()]
+    return [
+        *lines,
         "",
-        f"rec = recipe(data=data, {roles})",
-        *(f"rec = rec.{call}" for call in step_calls(voting, knowledge)),
+        f"base = recipe(data=data, {', '.join(roles)})",
+        *(f"base = base.{call}" for call in analysis.preparing_calls(study)),
+        f"rec = base.{analysis.selection_call(study, knowledge)}",
         "prepped = rec.prep()",
         f"selected = prepped.step({STEP!r}).selected",
         "print(selected)",
+        "selection_figure(prepped).savefig('ubayfs-votes.png')",
     ]
-    body = "\n".join(lines)
+
+
+def _estimating(study: Study) -> list[str]:
+    lines = ["", "# Honest accuracy: each fold selects again, without its held-out rows."]
+    lines.append(f"recipes = {{{SELECTED!r}: rec}}")
+    if study.voting.given:
+        lines.append(f"recipes[{ADJUSTED!r}] = base.{accuracy.without_features(study)}")
+    settings = f"cv={accuracy.FOLDS}, scoring={accuracy.scoring(study)!r}"
+    return [
+        *lines,
+        "for name, steps in recipes.items():",
+        *(f"    steps = steps.{call}" for call in accuracy.model_calls()),
+        "    recipes[name] = steps",
+        f"accuracy = compare(recipes, {accuracy.MODELS[study.task][1]!r}, {settings})",
+        "print(accuracy)",
+        "accuracy_figure(accuracy).savefig('ubayfs-accuracy.png')",
+    ]
+
+
+def _imports(body: str) -> str:
     called = {
         node.func.id
         for node in ast.walk(ast.parse(body))
         if isinstance(node, ast.Call) and isinstance(node.func, ast.Name)
     }
-    imports = "".join(f"    {name},\n" for name in sorted(called - _NOT_FROM_FSTEPS))
-    return f"from fsteps import (\n{imports})\n\n{body}\n"
+    own = "".join(f"    {name},\n" for name in sorted(called - {*_MODULES, *vars(builtins)}))
+    others = sorted(f"from {_MODULES[name]} import {name}\n" for name in called & {*_MODULES})
+    return f"from fsteps import (\n{own})\n{''.join(others)}"
+
+
+def script(
+    origin: Origin, reading: Reading, study: Study, knowledge: Knowledge, with_accuracy: bool
+) -> str:
+    lines = [_opening(origin, reading), *_selecting(study, knowledge)]
+    body = "\n".join(lines + _estimating(study) if with_accuracy else lines)
+    return f"{_imports(body)}\n{body}\n"
 
 
 def score_csv(scores: pd.DataFrame) -> str:

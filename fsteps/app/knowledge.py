@@ -43,9 +43,11 @@ class Rule(Checked):
         return constraint
 
     def __str__(self) -> str:
-        terms = names(
-            [*self.features, *(f"block {name} (any of its features)" for name in self.blocks)]
-        )
+        return self.text(most=6)
+
+    def text(self, most: int | None) -> str:
+        named = [*self.features, *(f"block {name} (any of its features)" for name in self.blocks)]
+        terms = names(named, most or len(named))
         return {
             "must_link": f"All or none of {terms}",
             "cannot_link": f"At most one of {terms}",

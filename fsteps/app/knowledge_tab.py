@@ -185,7 +185,7 @@ def _serve_rules(input: Inputs, state: State, controls: Controls, listing: Featu
     @render.ui
     def rules() -> Any:
         if not (given := state.chosen("knowledge").rules):
-            return hint("No constraints yet, besides the size.")
+            return hint("No constraints yet.")
         clashing = error.rules if isinstance(error := state.solver.result(), Clash) else ()
         used = [rule_within(rule, state.features(), state.knowledge().blocks) for rule in given]
         rows = [

@@ -38,6 +38,9 @@ Shiny.addCustomMessageHandler("show", ({ number, refusal, values }) => {
   for (const element of document.querySelectorAll("[data-key]")) {
     if (element.dataset.key in values && !element.isBeingEdited) setValue(element, values[element.dataset.key]);
   }
+  for (const element of document.querySelectorAll("[data-if]")) {
+    element.hidden = !JSON.parse(element.dataset.is).includes(values[element.dataset.if]);
+  }
 });
 
 function closePicker(element) {

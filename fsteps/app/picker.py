@@ -27,9 +27,9 @@ def matches(text: str, names: Iterable[str]) -> list[str]:
     )
 
 
-def picker(name: str, label: str) -> Any:
+def picker(name: str, label: Any, placeholder: str = "Search the columns") -> Any:
     """A search box, its list, and the columns chosen. `serve_picker` brings it to life."""
-    box = search_box(name, "Search the columns", f"search_{name}", sends(f"pick_{name}"))
+    box = search_box(name, placeholder, f"search_{name}", sends(f"pick_{name}"))
     options = tags.div(ui.output_ui(f"{name}_options"), class_="options")
     chosen = tags.div(ui.output_ui(f"{name}_chosen"), class_="chips")
     return labelled(label, name, [tags.div(box, options, class_="picker"), chosen])

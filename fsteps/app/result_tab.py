@@ -5,8 +5,9 @@ from typing import Any
 from matplotlib.figure import Figure
 from shiny import Session, reactive, render, ui
 
-from fsteps.app.analysis import STEP
-from fsteps.app.controls import Controls
+from fsteps.app import accuracy_card, findings
+from fsteps.app.controls import Controls, only_if
+from fsteps.app.figures import selection_figure
 from fsteps.app.runs import Run
 from fsteps.app.state import Background, State
 from fsteps.app.widgets import card, hint, notice, shown, table, tags, two_columns
@@ -28,33 +29,41 @@ def panel() -> Any:
     lists = [
         card("Selected features", ui.output_ui("selected")),
         card("Broken constraints", ui.output_ui("broken")),
-        card("Next-best sets", ui.output_ui("alternatives")),
+        tags.div(
+            card("Next-best sets", ui.output_ui("alternatives")), only_if("voting.keep", "number")
+        ),
     ]
-    figure = card("Weights, votes and links", ui.output_plot("figure", height="660px"))
-    return [ui.output_ui("metrics"), two_columns(figure, lists, 7)]
+    figure = card("The votes for each feature", ui.output_plot("figure", height="660px"))
+    return [ui.output_ui("metrics"), accuracy_card.panel(), two_columns(lists, figure, 5)]
 
 
 def server(session: Session, state: State, controls: Controls) -> None:
-    viewed = reactive.calc(lambda: state.result() if session.input.screen() == "result" else None)
+    accuracy_card.server(session, state, controls)
+
+    @reactive.calc
+    def viewed() -> Run | None:
+        is_wanted = session.input.screen() == "result" and state.voting().keep == "number"
+        return state.result() if is_wanted else None
+
     searcher = Background(viewed, _next_best)
 
     @render.ui
     def metrics() -> Any:
         return _metrics(state.required_result())
 
-    @render.plot(alt="Bars of prior weight and votes for each feature, with constraints as links")
+    @render.plot(alt=findings.VOTES_FIGURE)
     def figure() -> Figure:
-        canvas = Figure(layout="tight")
-        state.required_result().prepped.plot(STEP, ax=canvas.subplots())
-        return canvas
+        return selection_figure(state.required_result().prepped)
 
     @render.ui
     def selected() -> Any:
-        return _selected(state.required_result())
+        return findings.selected(state.required_study(), state.required_result(), _MOST_LISTED)
 
     @render.ui
     def broken() -> Any:
-        return _broken(state.required_result())
+        advice = "Breaking these costs less than it gains. To keep one, raise λ or its rho, or make it hard."
+        rows = findings.broken(state.required_result())
+        return [rows, hint(advice)] if rows else hint("None.")
 
     @render.ui
     def alternatives() -> Any:
@@ -80,30 +89,6 @@ def _metrics(run: Run) -> Any:
         for name, (title, meaning) in _METRICS.items()
     ]
     return tags.div([tags.div(box, class_="card") for box in boxes], class_="metrics")
-
-
-def _selected(run: Run) -> Any:
-    rows = run.fitted.scores.query("selected")
-    listed = rows[["variable", "count", "weight", "score"]].head(_MOST_LISTED)
-    parts = [table(["Feature", "Votes", "Weight", "Posterior"], listed.itertuples(index=False))]
-    if len(rows) > _MOST_LISTED:
-        parts.append(hint(f"The score table under Take away has all {len(rows):,}."))
-    return parts
-
-
-def _broken(run: Run) -> Any:
-    pairs = zip(
-        run.knowledge.rules, run.prepped.tidy(STEP, "constraints").itertuples(), strict=False
-    )
-    rows = [[str(rule), row.violation, row.admissibility] for rule, row in pairs if row.violation]
-    if not rows:
-        return hint("None.")
-    return [
-        table(["Constraint", "Broken by", "Admissibility"], rows),
-        hint(
-            "Breaking these costs less than it gains. To keep one, raise λ or its rho, or make it hard."
-        ),
-    ]
 
 
 def _next_best(run: Run) -> list[list[str]]:

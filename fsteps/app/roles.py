@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import pandas as pd
 
@@ -11,7 +12,14 @@ from fsteps.reading.values import Doubt
 
 _ID_NAME = re.compile(r"row ?names?|id", re.IGNORECASE)
 _ID_ENDING = re.compile(r"[ _.](?i:id)$|[a-z]I[Dd]$")
+_PATIENT_NAME = re.compile(
+    r"(patient|pat|subject|subj|participant|person|individual|donor|animal|mouse)"
+    r"[ _.]?(id|no|nr|number|code)?|id",
+    re.IGNORECASE,
+)
+_SITE_NAME = re.compile(r"site|cent(er|re)|batch|plate|hospital|clinic|^inst", re.IGNORECASE)
 MOST_LEVELS = 20
+_FEWEST_PATIENTS, _MOST_EVENT_LEVELS = 5, 10
 
 
 def kind_of(column: pd.Series) -> str:
@@ -40,6 +48,36 @@ class Columns:
             if _ID_NAME.fullmatch(name) or (_ID_ENDING.search(name) and self.frame[name].is_unique)
         }
         self._labels.update(self._running_numbers())
+        self.patients = [
+            name for name in self.names if _PATIENT_NAME.fullmatch(name) and self._repeats(name)
+        ]
+
+    def _repeats(self, name: str) -> bool:
+        column = self.frame[name].dropna()
+        return kind_of(column) != "date" and _FEWEST_PATIENTS <= column.nunique() < len(column)
+
+    def repeating_ids(self, voting: Voting) -> list[str]:
+        """The columns set aside that may tell which rows are one patient's."""
+        like_ids = {*self.patients, *self._labels, *self.distinct}
+        return [name for name in voting.ids if name in like_ids and self._repeats(name)]
+
+    def may_be_code(self, name: str) -> bool:
+        """Whether it holds whole numbers that could stand for more than two categories."""
+        if name not in self.names or name in self.not_numbers:
+            return False
+        column = self.frame[name].dropna()
+        return bool((column % 1 == 0).all() and 2 < column.nunique() <= len(column) / 3)
+
+    def is_named_like_a_code(self, name: str) -> bool:
+        return bool(_SITE_NAME.search(name)) and self.may_be_code(name)
+
+    def event_levels(self, name: str | None) -> list[Any]:
+        """The column's values, or none if it cannot be an event column."""
+        if name not in self.names:
+            return []
+        levels = self.frame[name].dropna().drop_duplicates().tolist()
+        are_plain = all(isinstance(level, str | int | float) for level in levels)
+        return sorted(levels, key=str) if are_plain and len(levels) <= _MOST_EVENT_LEVELS else []
 
     def _running_numbers(self) -> list[str]:
         numbers = self.frame.drop(columns=self.not_numbers)
@@ -50,27 +88,54 @@ class Columns:
         return [name for name in counting if numbers[name].is_unique]
 
     def resolved(self, voting: Voting) -> Voting:
-        """The choices as they apply to this table. An outcome that it lacks is never replaced."""
+        """The choices as they apply to this table. A column that it lacks is never replaced.
+
+        A column has one role: the first of outcome, event, patient, adjusted for and set aside.
+        """
         doubted = {doubt.column for doubt in self.opened.doubts}.difference(voting.settled)
         guessed = (self._labels | (self.distinct - doubted)).difference(voting.not_ids)
+        patients = [name for name in self.patients if name not in (*voting.ids, *voting.given)]
         if not voting.guess_ids and voting.outcome in self.names:
-            guessed = set()
+            guessed, patients = set(), []
         aside = {*guessed, *voting.ids, self.opened.sample_names}
-        outcome = voting.outcome
-        if outcome is None:
-            rest = [name for name in self.names if name not in aside]
-            text = [name for name in self.not_numbers if name not in aside and name not in doubted]
-            outcome = next(reversed(text or rest), None)
-        ids = [name for name in self.frame if name in aside and name != outcome]
-        return replace(voting, outcome=outcome, ids=ids)
+        is_survival, outcome = voting.task == "survival", voting.outcome
+        event = voting.event if is_survival and voting.event != outcome else None
+        patients = [voting.patient] if voting.patient is not None else patients
+        patient = next((name for name in patients if name not in (outcome, event)), None)
+        given = [name for name in voting.given if name not in (outcome, event, patient)]
+        if outcome is None and not is_survival:
+            outcome = self._likely_outcome({*aside, patient, *given}, doubted)
+        taken = {outcome, event, patient, *given}
+        return replace(
+            voting,
+            outcome=outcome,
+            event=event,
+            event_values=self._event_values(event, voting.event_values),
+            patient=patient,
+            given=given,
+            codes=[name for name in voting.codes if name in given and self.may_be_code(name)],
+            ids=[name for name in self.frame if name in aside and name not in taken],
+        )
+
+    def _likely_outcome(self, taken: set[str | None], doubted: set[Any]) -> str | None:
+        rest = [name for name in self.names if name not in taken]
+        text = [name for name in self.not_numbers if name not in taken and name not in doubted]
+        return next(reversed(text or rest), None)
+
+    def _event_values(self, event: str | None, chosen: Any) -> Any:
+        """Only the usual codes speak for themselves: 0 and 1, false and true, or 1 and 2."""
+        levels = self.event_levels(event)
+        if chosen is not None and levels:
+            return [level for level in levels if level in chosen]
+        return levels[-1:] if set(levels) in ({0, 1}, {1}, {1, 2}) else None
 
     def features(self, voting: Voting) -> list[str]:
-        aside = {voting.outcome, *voting.ids}
+        aside = {voting.outcome, voting.event, voting.patient, *voting.given, *voting.ids}
         return [name for name in self.names if name not in aside]
 
     def doubts(self, voting: Voting) -> list[Doubt]:
         """Those that a run waits for."""
-        past = {*voting.settled, *voting.ids}
+        past = {*voting.settled, *voting.ids, voting.patient, voting.event}
         return [doubt for doubt in self.opened.doubts if doubt.subject not in past]
 
     @property

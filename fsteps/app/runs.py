@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 from fsteps.app import analysis
 from fsteps.app.analysis import STEP
 from fsteps.app.knowledge import Knowledge, Rule
 from fsteps.app.origin import Origin
 from fsteps.app.settings import Voting
-from fsteps.app.wording import cause
+from fsteps.app.study import Study
+from fsteps.app.wording import RATE, cause
 from fsteps.reading.options import Reading
 from fsteps.runtime.errors import FstepsError
 
@@ -37,34 +36,42 @@ class Run:
         return self.prepped.step(STEP)
 
 
-@dataclass(eq=False)
-class Election:
-    frame: pd.DataFrame
-    choices: Choices
+@dataclass(eq=False, kw_only=True)
+class Job:
+    """Long work that shows its progress, and can be stopped."""
+
     progress: float = 0
     stopping: threading.Event = field(default_factory=threading.Event)
 
-    def hold(self) -> Run:
-        try:
-            rec = analysis.build(self.frame, self.choices.voting)
-            return Run(rec.prep(progress=self._report), Knowledge())
-        except FstepsError as error:
-            raise FstepsError(f"The votes could not be cast. {cause(error)}") from error
-
-    def _report(self, step: str, done: int, total: int) -> None:
+    def report(self, step: str, done: int, total: int) -> None:
         self.progress = done / total
         if self.stopping.is_set():
             raise FstepsError("the run was stopped.")
 
 
+@dataclass(eq=False)
+class Election(Job):
+    study: Study
+    choices: Choices
+
+    def hold(self) -> Run:
+        """Without the user's knowledge, which `solve` adds: a mistake there costs no votes."""
+        try:
+            rec = analysis.build(self.study, analysis.selection_call(self.study, Knowledge()))
+            return Run(rec.prep(progress=self.report), Knowledge())
+        except FstepsError as error:
+            raise FstepsError(f"The votes could not be cast. {cause(error)}") from error
+
+
 class Clash(FstepsError):
     """Hard constraints that no set of features meets."""
 
-    def __init__(self, rules: Sequence[Rule], size_matters: bool) -> None:
-        remedy = ", or raise “Features to select” under Votes" if size_matters else ""
+    def __init__(self, rules: Sequence[Rule], error: FstepsError) -> None:
+        among = f" of the features that pass the {RATE.lower()}" * ("max_fdr" in str(error))
+        remedy = ", or raise “Features to select” under Votes" * ("max_size(" in str(error))
         super().__init__(
-            f"No selection meets all of these: {'; '.join(map(str, rules))}. They are marked under "
-            f"Knowledge. Remove one, or add it again as soft{remedy}."
+            f"No selection{among} meets all of these: {'; '.join(map(str, rules))}. They are marked "
+            f"under Knowledge. Remove one, or add it again as soft{remedy}."
         )
         self.rules = rules
 
@@ -85,8 +92,8 @@ def solve(votes: Run, knowledge: Knowledge) -> Run:
         fewer = replace(failing.without_rule(rule), lambda_=0)
         if isinstance(again := _revised(votes, fewer), FstepsError):
             failing, error = fewer, again
-    if "contradict" in str(error):
-        raise Clash(failing.rules, size_matters="max_size(" in str(error))
+    if "these hard constraints" in str(error):
+        raise Clash(failing.rules, error)
     if failing.rules:
         reason = str(error).rsplit("): ", 1)[-1]
         raise FstepsError(f"“{failing.rules[0]}” cannot be used: {reason}")

@@ -3,15 +3,16 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Literal, NamedTuple
+from typing import Annotated, Literal, NamedTuple
 
 from fsteps.app.knowledge import Knowledge, Rule
-from fsteps.core.arguments import Count
+from fsteps.core.arguments import Count, Must
 from fsteps.reading.options import Checked, Reading
 from fsteps.runtime.errors import FstepsError
 
 _FORMAT, _VERSION = "fsteps-dashboard", 2
-Member = Literal["relief", "mrmr", "forests", "infgain", "swlda", "fisher", "corr", "lasso"]
+Member = Literal["relief", "mrmr", "forests", "infgain", "swlda", "fisher", "corr", "lasso", "cox"]
+Percent = Annotated[float, Must("a number from 1 to 50", lambda value: 1 <= value <= 50)]
 
 
 @dataclass(frozen=True)
@@ -19,10 +20,10 @@ class Voting(Checked):
     """Everything that the votes depend on, besides the data. Older files lack the later fields."""
 
     outcome: str | None = None
-    """None until the user chooses."""
+    """None until the user chooses, as `members` is. For survival, it is the time."""
     ids: Sequence[str] = ()
-    task: Literal["auto", "classification", "regression"] = "auto"
-    members: Sequence[Member] = ("mrmr", "relief")
+    task: Literal["auto", "classification", "regression", "survival"] = "auto"
+    members: Sequence[Member] | None = None
     resamples: Count = 100
     size: Count = 10
     fill_missing: bool = False
@@ -31,6 +32,17 @@ class Voting(Checked):
     """Columns that look like ids, and that the user took back."""
     settled: Sequence[str] = ()
     """The subjects of the reader's doubts that the user dismissed."""
+    patient: str | None = None
+    given: Sequence[str] = ()
+    """The columns to adjust for."""
+    codes: Sequence[str] = ()
+    """Those of them whose numbers stand for categories."""
+    event: str | None = None
+    event_values: Sequence[str | bool | float] | None = None
+    """Those that mean that the event happened; None until the user chooses."""
+    keep: Literal["number", "real"] = "number"
+    false_percent: Percent = 10
+    decoy_resamples: Count = 20
 
 
 class Settings(NamedTuple):

@@ -7,12 +7,14 @@ from typing import Any
 
 from shiny import reactive, req
 
-from fsteps.app import analysis, checks
+from fsteps.app import checks, methods
+from fsteps.app.accuracy import Accuracy, Trial, check_estimable
 from fsteps.app.knowledge import Knowledge
 from fsteps.app.origin import Origin
 from fsteps.app.roles import Columns
-from fsteps.app.runs import Choices, Election, Run, solve
+from fsteps.app.runs import Choices, Election, Job, Run, solve
 from fsteps.app.settings import Settings, Voting
+from fsteps.app.study import Study
 from fsteps.runtime.errors import FstepsError
 
 
@@ -52,6 +54,12 @@ class Background:
         return result if job is self._job() else None
 
 
+def _stop(job: Callable[[], Job | None]) -> None:
+    with reactive.isolate():
+        if running := job():
+            running.stopping.set()
+
+
 class State:
     def __init__(self, origin: Origin | None) -> None:
         self.origin = reactive.value(origin)
@@ -60,10 +68,11 @@ class State:
             name: reactive.value(section) for name, section in Settings()._asdict().items()
         }
         self.election: reactive.Value[Election | None] = reactive.value(None)
+        self._requested: reactive.Value[Trial | None] = reactive.value(None)
 
         self.table = reactive.calc(lambda: attempt(self._table))
         self._roles = reactive.calc(self._resolved_roles)
-        self.task = reactive.calc(lambda: attempt(self._task))
+        self.reviewed = reactive.calc(lambda: attempt(self._study))
         self.voting = reactive.calc(self._voting)
         self.voter = Background(self.election, Election.hold)
         self.votes = reactive.calc(self._votes)
@@ -71,6 +80,13 @@ class State:
         self.knowledge = reactive.calc(self._knowledge)
         problem = reactive.calc(lambda: self.votes() and (self.votes(), self.knowledge()))
         self.solver = Background(problem, lambda job: solve(*job))
+        self.estimator = Background(self._requested, Trial.hold)
+        self.trial = reactive.calc(self._trial)
+
+        @reactive.effect
+        def stop_a_stale_trial() -> None:
+            if self.accuracy_is_out_of_date():
+                self.stop_estimating()
 
     def chosen(self, section: str) -> Any:
         """One section of the settings, as the user left it."""
@@ -85,7 +101,7 @@ class State:
 
     def settings(self) -> Settings:
         """To save: with the guesses written out, if the table is the one that they are for."""
-        voting = self.voting() if isinstance(self.task(), str) else self.chosen("voting")
+        voting = self.voting() if self.study() else self.chosen("voting")
         return Settings(self.chosen("reading"), voting, self.chosen("knowledge"))
 
     def _table(self) -> Columns | None:
@@ -99,16 +115,29 @@ class State:
         voting: Voting = self.chosen("voting")
         return columns.resolved(voting) if (columns := self.columns()) else voting
 
-    def _task(self) -> str | None:
-        return checks.task_of(columns, self._roles()) if (columns := self.columns()) else None
+    def _study(self) -> Study | None:
+        return Study.of(columns, self._roles()) if (columns := self.columns()) else None
+
+    def study(self) -> Study | None:
+        """None while the table or its roles have a problem, which `reviewed` then gives."""
+        return study if isinstance(study := self.reviewed(), Study) else None
+
+    def required_study(self) -> Any:
+        return req(self.study())
 
     def methods(self) -> list[str]:
-        task = self.task()
-        return analysis.methods_for(task if isinstance(task, str) else "classification")
+        if study := self.study():
+            return methods.offered(study)
+        task = self._roles().task
+        return methods.for_task("classification" if task == "auto" else task)
+
+    def members(self) -> list[Any]:
+        if study := self.study():
+            return methods.members(study)
+        return methods.ticked(self._roles(), self.methods())
 
     def _voting(self) -> Voting:
-        voting = self._roles()
-        return replace(voting, members=[name for name in voting.members if name in self.methods()])
+        return replace(self._roles(), members=self.members())
 
     def choices(self) -> Choices:
         return Choices(self.origin(), self.chosen("reading"), self.voting())
@@ -116,14 +145,13 @@ class State:
     def run(self) -> None:
         if not (columns := self.columns()):
             raise FstepsError("Open a table first, under Data.")
-        checks.check_run(columns, self.voting())
+        checks.check_doubts(columns, self.voting())
+        checks.check_run(study := Study.of(columns, self._roles()))
         self.stop()
-        self.election.set(Election(columns.frame, self.choices()))
+        self.election.set(Election(study, self.choices()))
 
     def stop(self) -> None:
-        with reactive.isolate():
-            if election := self.election():
-                election.stopping.set()
+        _stop(self.election)
 
     def is_out_of_date(self) -> bool:
         election = self.election()
@@ -152,3 +180,27 @@ class State:
     def required_result(self) -> Any:
         """The result. Without one, the output that asked for it is blank."""
         return req(self.result())
+
+    def estimate(self) -> None:
+        if not (study := self.study()) or not self.result():
+            raise FstepsError("There is no selection to judge yet. Run first, under Votes.")
+        check_estimable(study)
+        self.stop_estimating()
+        self._requested.set(Trial(study, self.choices(), self.knowledge()))
+
+    def stop_estimating(self) -> None:
+        _stop(self._requested)
+
+    def _trial(self) -> Trial | None:
+        """The request for accuracy, unless it was made for other choices or knowledge."""
+        trial = self._requested()
+        if trial and (trial.choices, trial.knowledge) == (self.choices(), self.knowledge()):
+            return trial
+        return None
+
+    def accuracy_is_out_of_date(self) -> bool:
+        return self._requested() is not None and self.trial() is None
+
+    def accuracy(self) -> Accuracy | None:
+        found = self.estimator.result() if self.trial() and self.result() else None
+        return found if isinstance(found, Accuracy) else None

@@ -5,6 +5,7 @@ from typing import Any
 from shiny import Session, reactive, render, ui
 
 from fsteps.app.controls import Controls, link
+from fsteps.app.describing import rate_of
 from fsteps.app.runs import Run
 from fsteps.app.state import State
 from fsteps.app.widgets import notice, tags
@@ -50,7 +51,8 @@ def _progress(state: State) -> Any:
     if not isinstance(run := state.solver.result(), Run):
         return notice(run) if run else notice("Solving.", "light")
     text = f"Selected now: {names(run.fitted.selected, 5) or 'nothing'}."
-    cautions = [_why_fewer(run, state)]
+    is_fixed = state.voting().keep == "number"
+    cautions = [_why_fewer(run, state) if is_fixed else _against_the_rate(run, state)]
     if broken := run.fitted.solution.metrics()["violated"]:
         cautions.append(f"It breaks {counted(broken, 'soft constraint')}; see Result.")
     return notice(" ".join([text, *cautions]), "warning" if any(cautions) else "info")
@@ -66,6 +68,19 @@ def _why_fewer(run: Run, state: State) -> str:
         else "the constraints under Knowledge leave room for no more"
     )
     return f"That is {n_selected:,} of the {size:,} asked for, because {reason}."
+
+
+def _against_the_rate(run: Run, state: State) -> str:
+    solution, rate = run.fitted.solution, rate_of(state.required_study())
+    passing = {name for name, passes in zip(solution.names, solution.passes, strict=True) if passes}
+    sentences = [] if passing else [f"No feature passes the {rate}; Result says what that means."]
+    if forced := [name for name in solution.selected if name not in passing]:
+        sentences.append(
+            f"Kept only by a constraint, without passing the {rate}: {names(forced, 4)}."
+        )
+    if barred := sorted(passing.difference(solution.selected)):
+        sentences.append(f"Passed, but kept out by a constraint: {names(barred, 4)}.")
+    return " ".join(sentences)
 
 
 def _strays(state: State) -> Any:

@@ -62,3 +62,8 @@ def two_columns(left: Any, right: Any, left_twelfths: int) -> Any:
 
 def inline(*contents: Any) -> Any:
     return tags.div(*contents, class_="inline")
+
+
+def progress_bar(share: float) -> Any:
+    bar = tags.div(class_="progress-bar", style=f"width: {max(share, 0.02):.0%}")
+    return tags.div(bar, class_="progress", role="progressbar")
