@@ -83,7 +83,7 @@ def check_estimable(study: Study) -> None:
         if study.count_units((outcome == value).to_numpy(bool)) < 2:
             raise FstepsError(
                 f"Only one {study.unit} has {kind}. Accuracy needs one to learn from, and another "
-                "to test on."
+                "to test on. Change the outcome, or the file."
             )
 
 
@@ -122,16 +122,12 @@ class Accuracy:
         return bool(self._lines(SELECTED)[0].lower > self._rival[1] + 1e-9)
 
     def verdict(self) -> str:
-        measure, rival = _MEASURES[self._lines(SELECTED)[0].metric].name, self._rival[0]
+        measure = _MEASURES[self._lines(SELECTED)[0].metric].name
+        claim = f"selected in this way predict new {self.study.unit}s better than {self._rival[0]}"
         if self.is_better:
-            return (
-                f"Features selected in this way predict new {self.study.unit}s better than "
-                f"{rival}: the whole interval of the {measure} lies above that."
-            )
+            return f"Features {claim}. {measure} is higher over its whole interval."
         return (
-            f"There is no clear sign that features selected in this way predict new "
-            f"{self.study.unit}s better than {rival}: the interval of the {measure} reaches down "
-            "to that."
+            f"There is no clear sign that features {claim}. {measure} could be the same or lower."
         )
 
     def notes(self) -> list[str]:
@@ -164,7 +160,9 @@ def _figure(value: float) -> str:
 
 def _with_interval(line: Any) -> str:
     lower, upper = np.clip([line.lower, line.upper], _MEASURES[line.metric].least, 1)
-    return f"{_figure(line.score)} ({_figure(lower)} to {_figure(upper)})"
+    # As when every fold is classed perfectly: that does not make the figure certain.
+    interval = f"{_figure(lower)} to {_figure(upper)}" if upper - lower > 0.005 else "no spread"
+    return f"{_figure(line.score)} ({interval})"
 
 
 @dataclass(eq=False)

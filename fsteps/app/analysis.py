@@ -34,11 +34,17 @@ def recipe_arguments(study: Study) -> dict[str, Any]:
 
 def preparing_calls(study: Study) -> list[Call]:
     """The roles, and the steps before the selection."""
-    voting, calls = study.voting, []
-    if voting.ids:
-        calls.append(Call("update_role", tuple(voting.ids), {"role": "id"}))
-    if voting.patient is not None:
-        calls.append(Call("update_role", (voting.patient,), {"role": "group"}))
+    voting = study.voting
+    # An id that repeats is taken for a patient's, with a warning, so the others are only set aside.
+    ids = study.columns.true_ids(voting)
+    roles = {
+        "id": ids,
+        "aside": sorted(set(voting.ids).difference(ids)),
+        "group": [] if voting.patient is None else [voting.patient],
+    }
+    calls = [
+        Call("update_role", (*names,), {"role": role}) for role, names in roles.items() if names
+    ]
     if voting.codes:
         calls.append(Call("step_as_nominal", tuple(voting.codes), {}))
     if voting.fill_missing:

@@ -7,7 +7,7 @@ from fsteps.app.knowledge import Knowledge
 from fsteps.app.runs import Run
 from fsteps.app.study import Study
 from fsteps.app.widgets import shown
-from fsteps.app.wording import RATE, names
+from fsteps.app.wording import PER_DECOYS, RATE, names
 from fsteps.runtime.errors import counted
 
 
@@ -45,13 +45,19 @@ def why_nothing_passes(study: Study, run: Run) -> list[str]:
     if passes is None or passes.any():
         return []
     beyond = f", beyond what {names(study.voting.given, 4)} can tell" * bool(study.voting.given)
+    best = run.fitted.scores.sort_values("count", ascending=False, kind="stable").iloc[0]
+    tie = (
+        f"{best['variable']} won every vote, but so did a decoy. More “{PER_DECOYS}”, under Votes, "
+        "can tell them apart."
+    )
     return [
         f"No feature passes the {rate_of(study)}. Each was set against decoys: copies of the "
         "features with the rows shuffled, which cannot have a link to the outcome. None won clearly "
         "more votes than the decoys did.",
-        f"So these data do not show that any feature is related to the outcome{beyond}. That is no "
+        f"So this run does not show that any feature is related to the outcome{beyond}. That is no "
         f"proof that none is: {study.count_units():,} {study.unit}s may be too few to show a weak "
         "link. A fixed number would still give you a list, but it could be all chance.",
+        *[tie] * int(best["frequency"] == 1),
     ]
 
 

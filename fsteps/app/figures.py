@@ -60,7 +60,8 @@ def _draw_roc(ax: Axes, rows: pd.DataFrame) -> None:
         _title(ax, "ROC curve of each class, on held-out rows")
     lines = []
     for (_, part, name), color in zip(curves, colors(len(curves)), strict=True):
-        is_case = part["truth"].map(str) == name
+        truth = part["truth"]
+        is_case = truth == float(name) if truth.dtype.kind in "iuf" else truth.map(str) == name
         lines += ax.plot(*roc_curve(is_case, part[_PROBABILITY + name])[:2], color=color)
     lines += ax.plot([0, 1], [0, 1], **_GUIDE)
     names = [*(curve[0] for curve in curves), "chance"]

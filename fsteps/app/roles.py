@@ -56,10 +56,14 @@ class Columns:
         column = self.frame[name].dropna()
         return kind_of(column) != "date" and _FEWEST_PATIENTS <= column.nunique() < len(column)
 
+    def true_ids(self, voting: Voting) -> list[str]:
+        """Those of the columns set aside that look like ids."""
+        like_ids = {*self.patients, *self._labels, *self.distinct, self.opened.sample_names}
+        return [name for name in voting.ids if name in like_ids]
+
     def repeating_ids(self, voting: Voting) -> list[str]:
-        """The columns set aside that may tell which rows are one patient's."""
-        like_ids = {*self.patients, *self._labels, *self.distinct}
-        return [name for name in voting.ids if name in like_ids and self._repeats(name)]
+        """Those that may tell which rows are one patient's."""
+        return list(filter(self._repeats, self.true_ids(voting)))
 
     def may_be_code(self, name: str) -> bool:
         """Whether it holds whole numbers that could stand for more than two categories."""

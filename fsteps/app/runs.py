@@ -11,7 +11,7 @@ from fsteps.app.knowledge import Knowledge, Rule
 from fsteps.app.origin import Origin
 from fsteps.app.settings import Voting
 from fsteps.app.study import Study
-from fsteps.app.wording import RATE, cause
+from fsteps.app.wording import cause
 from fsteps.reading.options import Reading
 from fsteps.runtime.errors import FstepsError
 
@@ -66,12 +66,11 @@ class Election(Job):
 class Clash(FstepsError):
     """Hard constraints that no set of features meets."""
 
-    def __init__(self, rules: Sequence[Rule], error: FstepsError) -> None:
-        among = f" of the features that pass the {RATE.lower()}" * ("max_fdr" in str(error))
-        remedy = ", or raise “Features to select” under Votes" * ("max_size(" in str(error))
+    def __init__(self, rules: Sequence[Rule], size_matters: bool) -> None:
+        remedy = ", or raise “Features to select” under Votes" if size_matters else ""
         super().__init__(
-            f"No selection{among} meets all of these: {'; '.join(map(str, rules))}. They are marked "
-            f"under Knowledge. Remove one, or add it again as soft{remedy}."
+            f"No selection meets all of these: {'; '.join(map(str, rules))}. They are marked under "
+            f"Knowledge. Remove one, or add it again as soft{remedy}."
         )
         self.rules = rules
 
@@ -93,7 +92,7 @@ def solve(votes: Run, knowledge: Knowledge) -> Run:
         if isinstance(again := _revised(votes, fewer), FstepsError):
             failing, error = fewer, again
     if "these hard constraints" in str(error):
-        raise Clash(failing.rules, error)
+        raise Clash(failing.rules, size_matters="max_size(" in str(error))
     if failing.rules:
         reason = str(error).rsplit("): ", 1)[-1]
         raise FstepsError(f"“{failing.rules[0]}” cannot be used: {reason}")

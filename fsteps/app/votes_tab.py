@@ -22,7 +22,7 @@ from fsteps.app.methods import METHODS
 from fsteps.app.state import State
 from fsteps.app.study import Study
 from fsteps.app.widgets import card, hint, inline, notice, progress_bar, table, tags, two_columns
-from fsteps.app.wording import ADJUST, FILL, RATE, REAL, names
+from fsteps.app.wording import ADJUST, FILL, PER_DECOYS, RATE, REAL, names
 
 
 def _member_box(name: str) -> Any:
@@ -39,7 +39,7 @@ def _how_many() -> Any:
     )
     real = tags.div(
         number("voting.false_percent", f"{RATE}, in %", min=1, max=50),
-        number("voting.decoy_resamples", "Subsets per set of decoys", min=1),
+        number("voting.decoy_resamples", PER_DECOYS, min=1),
         class_="fields",
     )
     return [

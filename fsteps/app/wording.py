@@ -11,6 +11,7 @@ ADJUST, PATIENT = "Adjust for", "Patient column"
 TIME, EVENT = "Time followed", "Event column"
 FILL, IN_ROWS = "Fill missing values first", "Features are in rows"
 RATE, REAL = "False-discovery rate", "As many as are real"
+PER_DECOYS = "Subsets per set of decoys"
 
 _IN_OUR_WORDS = {
     "n_resamples": "the number of subsets",

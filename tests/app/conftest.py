@@ -7,6 +7,12 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=45_000)
+# Drawing spinners without a graphics card takes longer than the work that they wait for.
+_NO_ANIMATION = """{
+  const sheet = new CSSStyleSheet();
+  sheet.replaceSync("*, ::before, ::after { animation: none !important; transition: none !important }");
+  document.adoptedStyleSheets = [sheet];
+}"""
 
 
 class Dashboard:
@@ -109,22 +115,32 @@ def browser():
     if not chromium:
         pytest.skip("There is no Chromium on the PATH.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-quic"])
+        yield playwright.chromium.launch(
+            executable_path=chromium, args=["--disable-quic", "--disable-gpu"]
+        )
 
 
-@pytest.fixture
-def app(browser, address, tmp_path):
+@pytest.fixture(scope="module")
+def tab(browser, address):
+    """One page for all tests, since a new one is slow to start; and what it should not have done."""
     page, surprises = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    page.add_init_script(_NO_ANIMATION)
     page.on(
         "request",
         lambda request: request.url.startswith((address, "data:")) or surprises.append(request.url),
     )
     page.on("pageerror", lambda error: surprises.append(error))
+    return page, surprises
+
+
+@pytest.fixture
+def app(tab, address, tmp_path):
+    page, surprises = tab
+    surprises.clear()
     page.goto(address)
     dashboard = Dashboard(page, tmp_path)
     dashboard.sees("preview", "Open a file")
     yield dashboard
     assert not page.evaluate("window.injected")
     assert not page.locator(".shiny-output-error:visible").all_inner_texts()
-    page.close()
     assert not surprises

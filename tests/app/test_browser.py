@@ -11,9 +11,10 @@ import pytest
 from playwright.sync_api import expect
 
 import fsteps
+from tests.app.studies import MARKUP, clinic
 from tests.support import ROOT, noise, planted
 
-MARKUP, FORMULA = "<img src=x onerror=window.injected=1>", "=1+'\"é"
+FORMULA = "=1+'\"é"
 SCREENS = ("data", "votes", "knowledge", "result", "export")
 
 
@@ -95,6 +96,55 @@ def test_from_upload_to_download(app, monkeypatch):
     app.sees("vote_status", "20 votes are in")
     app.go("knowledge")
     app.sees("status", f"Selected now: {', '.join(rerun['selected'])}.")
+
+
+def test_a_study_of_survival_from_upload_to_report(app):
+    page = app.page
+    app.open(clinic().drop(columns=["state", "level"]).rename(columns={"x0": MARKUP}))
+    app.sees("patient_chosen", "patient")
+    expect(page.locator("#event")).to_be_hidden()
+    page.select_option("#task", "survival")
+    app.pick("outcome", "days")
+    app.pick("event", "status")
+    app.sees("task_note", "tick the values of 'status'")
+    page.locator("#event_values").get_by_label("died").check()
+    app.pick("given", "site")
+    expect(page.locator("#codes").get_by_label("site")).to_be_checked()
+    app.sees("task_note", "from 60 patients")
+
+    app.go("votes")
+    expect(page.get_by_label("Relief")).to_be_hidden()
+    page.select_option("#keep", "real")
+    expect(page.locator("#size")).to_be_hidden()
+    page.get_by_label("Lasso").uncheck()
+    page.get_by_label("Cox test").uncheck()
+    app.type("decoy_resamples", 8)
+    page.click("#run")
+    app.sees("status", f"Selected now: {MARKUP}")
+
+    app.go("result")
+    page.click("#estimate")
+    app.sees("accuracy", "Adjusted columns alone")
+    figure = page.locator("#accuracy td").nth(1).inner_text()
+    app.go("export")
+    app.sees("code", "compare(recipes, CoxRegression()")
+    report = app.download("report_file").read_text(encoding="utf-8")
+
+    app.go("knowledge")
+    app.weigh("x3", 5)
+    app.go("result")
+    app.sees("accuracy_status", "out of date")
+    app.lacks("accuracy", "Concordance")
+    page.click("#estimate")
+    page.click("#stop_estimating")
+    app.sees("accuracy_status", "stopped")
+
+    page.set_content(report)
+    for text in (MARKUP, figure, "from 60 patients", "false-discovery rate of 10%"):
+        expect(page.locator("body")).to_contain_text(text)
+    assert (
+        page.evaluate("[...document.images].map((image) => image.naturalWidth > 0)") == [True] * 2
+    )
 
 
 def test_twenty_thousand_genes_in_rows(app):
@@ -197,12 +247,26 @@ def test_a_workbook_with_a_cover_sheet(app):
     app.sees("ids_chosen", "Nr")
 
 
-def test_what_cannot_run_says_why(app):
+def test_a_run_that_gives_nothing_says_why(app):
     for last, message in [(1, "nothing to select"), (np.inf, "in x. Under Data, add inf")]:
         app.open(study()[["y"]].assign(x=[1] * 59 + [last]), f"{last}.csv")
         app.go("votes")
         app.page.click("#run")
         app.refuses(message)
+
+    app.open(noise(40, 8).assign(y=["a", "b"] * 20))
+    app.go("votes")
+    app.page.select_option("#keep", "real")
+    app.type("decoy_resamples", 2)
+    app.page.get_by_label("Lasso").uncheck()
+    app.page.click("#run")
+    app.sees("status", "nothing. No feature passes the false-discovery rate of 10%")
+    app.go("result")
+    app.sees("selected", "40 rows may be too few")
+    app.page.wait_for_selector("#figure img")
+    app.go("knowledge")
+    app.constrain("must_include", "x2")
+    app.sees("status", "Kept only by a constraint")
 
 
 def test_settings_of_version_0_1_0_fill_the_controls(app):
@@ -261,8 +325,7 @@ def test_numbered_samples_are_never_a_feature(app):
     app.sees("status", "8 of the 9")
 
 
-@pytest.mark.parametrize("ticking", ["all found", "the block", "both"])
-def test_at_most_two_of_a_block(app, ticking):
+def test_at_most_two_of_a_block(app):
     app.open(study().rename(columns=lambda name: name.replace("x", "worst ")))
     app.run(size=5)
     app.go("knowledge")
@@ -270,13 +333,16 @@ def test_at_most_two_of_a_block(app, ticking):
     app.page.click("#tick_all")
     app.make_block("worst")
     app.sees("features", "a block of 8")
-    if ticking != "the block":
-        app.page.click("#tick_all")
-        app.sees("ticked_note", "and 2 more")
     app.page.select_option("#rule", "at_most")
     app.type("limit", 2)
-    app.constrain("at_most", *["block worst"] * (ticking != "all found"))
-    app.sees("status", "2 of the 5 asked for, because the constraints")
+    for ticking in ("all found", "the block", "both"):
+        if ticking != "the block":
+            app.page.click("#tick_all")
+            app.sees("ticked_note", "and 2 more")
+        app.constrain("at_most", *["block worst"] * (ticking != "all found"))
+        app.sees("status", "2 of the 5 asked for, because the constraints")
+        app.page.locator("#rules button").click()
+        app.lacks("status", "asked for")
 
 
 def test_a_box_shows_the_value_in_use(app):
