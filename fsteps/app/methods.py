@@ -1,5 +1,6 @@
 """The methods that can vote. Which of them suit a study follows from their declared capabilities."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 from fsteps.app.settings import Voting
@@ -38,6 +39,7 @@ def _step(name: str, task: str, *columns: Any, **arguments: Any) -> Any:
     return getattr(functions, f"step_select_{name}")(*columns, **arguments, **own or {})
 
 
+@cache
 def takes(name: str, task: str) -> Capabilities:
     capabilities: Capabilities = _step(name, task).capabilities(task)
     return capabilities
