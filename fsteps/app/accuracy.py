@@ -14,7 +14,7 @@ from fsteps.app.knowledge import Knowledge
 from fsteps.app.models import CoxRegression
 from fsteps.app.runs import Choices, Job
 from fsteps.app.study import Study
-from fsteps.app.wording import cause, names
+from fsteps.app.wording import cause, in_prose
 from fsteps.core.selectors import all_nominal_predictors, all_numeric_predictors, all_predictors
 from fsteps.runtime.errors import FstepsError, counted
 
@@ -114,7 +114,7 @@ class Accuracy:
         guessing = self._lines(SELECTED)[0].baseline
         guessing = max(guessing, 0)  # A training mean gives an R² below 0.
         if self.study.voting.given and (alone := self._lines(ADJUSTED)[0].score) > guessing:
-            return f"{names(self.study.voting.given, 4)} alone", alone
+            return f"{in_prose(self.study.voting.given)} alone", alone
         return "guessing", guessing
 
     @property

@@ -7,7 +7,7 @@ from fsteps.app.knowledge import Knowledge
 from fsteps.app.runs import Run
 from fsteps.app.study import Study
 from fsteps.app.widgets import shown
-from fsteps.app.wording import PER_DECOYS, RATE, names
+from fsteps.app.wording import PER_DECOYS, RATE, in_prose, names
 from fsteps.runtime.errors import counted
 
 
@@ -44,7 +44,7 @@ def why_nothing_passes(study: Study, run: Run) -> list[str]:
     passes = run.fitted.solution.passes
     if passes is None or passes.any():
         return []
-    beyond = f", beyond what {names(study.voting.given, 4)} can tell" * bool(study.voting.given)
+    beyond = f", beyond what {in_prose(study.voting.given)} can tell" * bool(study.voting.given)
     best = run.fitted.scores.sort_values("count", ascending=False, kind="stable").iloc[0]
     tie = (
         f"{best['variable']} won every vote, but so did a decoy. More “{PER_DECOYS}”, under Votes, "
@@ -61,8 +61,19 @@ def why_nothing_passes(study: Study, run: Run) -> list[str]:
     ]
 
 
-def _listed(items: list[str]) -> str:
-    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else items[0]
+def against_the_rate(study: Study, run: Run) -> list[str]:
+    """Where constraints overrule the false-discovery rate, if there is one."""
+    solution, sentences = run.fitted.solution, []
+    if solution.passes is None:
+        return []
+    passing = {name for name, passes in zip(solution.names, solution.passes, strict=True) if passes}
+    if forced := [name for name in solution.selected if name not in passing]:
+        sentences.append(
+            f"Kept only by a constraint, without passing the {rate_of(study)}: {names(forced, 4)}."
+        )
+    if barred := sorted(passing.difference(solution.selected)):
+        sentences.append(f"Passed, but kept out by a constraint: {names(barred, 4)}.")
+    return sentences
 
 
 def _about_data(study: Study) -> list[str]:
@@ -71,7 +82,7 @@ def _about_data(study: Study) -> list[str]:
     outcome = f"{voting.outcome} ({study.task})"
     if study.task == "survival":
         values = " or ".join(map(shown, voting.event_values or ()))
-        outcome = f"the time ({voting.outcome}) to an event ({voting.event} = {values})"
+        outcome = f"survival (time: {voting.outcome}; event: {voting.event} = {values})"
     sentences = [
         f"We analysed {len(study.rows):,} observations{patients}, with "
         f"{study.features.shape[1]:,} candidate features. The outcome was {outcome}."
@@ -87,7 +98,7 @@ def _about_votes(study: Study, run: Run) -> list[str]:
     voting, voters = study.voting, [methods.METHODS[name].name for name in methods.members(study)]
     sentences = [
         "Features were selected by UBayFS (Jenul, Schrunner, Pilz and Tomic, 2022), as implemented "
-        f"in fsteps {__version__}, from the votes of {_listed(voters)}."
+        f"in fsteps {__version__}, from the votes of {in_prose(voters)}."
     ]
     if voting.keep == "number":
         sentences.append(
@@ -101,7 +112,7 @@ def _about_votes(study: Study, run: Run) -> list[str]:
             f"{study.unit}s for each set. Those within an estimated {rate_of(study)} could be selected."
         )
     if voting.given:
-        sentences.append(f"Each method adjusted for {_listed(list(voting.given))}.")
+        sentences.append(f"Each method adjusted for {in_prose(voting.given)}.")
     if unseen := methods.unseen(methods.members(study), study):
         sentences.append(f"No method could vote on the categorical features {names(unseen)}.")
     return sentences
@@ -126,6 +137,8 @@ def _about_accuracy(accuracy: Accuracy) -> list[str]:
     )
     headings, rows = accuracy.table()
     figures = [f"{name} was {value}" for name, value in zip(headings[1:], rows[0][1:], strict=True)]
+    if given:
+        figures[0] += f", against {rows[1][1]} for the adjusted columns alone"
     return [
         f"Performance was estimated by {FOLDS}-fold cross-validation over {study.unit}s. In each "
         f"fold, the whole selection was repeated, and a ridge-penalised {MODELS[study.task][0]} "
@@ -143,6 +156,7 @@ def methods_paragraph(study: Study, run: Run, accuracy: Accuracy | None) -> str:
             *_about_votes(study, run),
             _about_knowledge(run.knowledge),
             f"This selected {counted(len(run.fitted.selected), 'feature')}.",
+            *against_the_rate(study, run),
             *(_about_accuracy(accuracy) if accuracy else ()),
         ]
     )

@@ -5,7 +5,7 @@ from typing import Any
 from shiny import Session, reactive, render, ui
 
 from fsteps.app.controls import Controls, link
-from fsteps.app.describing import rate_of
+from fsteps.app.describing import against_the_rate, rate_of
 from fsteps.app.runs import Run
 from fsteps.app.state import State
 from fsteps.app.widgets import notice, tags
@@ -52,7 +52,7 @@ def _progress(state: State) -> Any:
         return notice(run) if run else notice("Solving.", "light")
     text = f"Selected now: {names(run.fitted.selected, 5) or 'nothing'}."
     is_fixed = state.voting().keep == "number"
-    cautions = [_why_fewer(run, state) if is_fixed else _against_the_rate(run, state)]
+    cautions = [_why_fewer(run, state) if is_fixed else _about_the_rate(run, state)]
     if broken := run.fitted.solution.metrics()["violated"]:
         cautions.append(f"It breaks {counted(broken, 'soft constraint')}; see Result.")
     return notice(" ".join([text, *cautions]), "warning" if any(cautions) else "info")
@@ -70,17 +70,11 @@ def _why_fewer(run: Run, state: State) -> str:
     return f"That is {n_selected:,} of the {size:,} asked for, because {reason}."
 
 
-def _against_the_rate(run: Run, state: State) -> str:
-    solution, rate = run.fitted.solution, rate_of(state.required_study())
-    passing = {name for name, passes in zip(solution.names, solution.passes, strict=True) if passes}
-    sentences = [] if passing else [f"No feature passes the {rate}; Result says what that means."]
-    if forced := [name for name in solution.selected if name not in passing]:
-        sentences.append(
-            f"Kept only by a constraint, without passing the {rate}: {names(forced, 4)}."
-        )
-    if barred := sorted(passing.difference(solution.selected)):
-        sentences.append(f"Passed, but kept out by a constraint: {names(barred, 4)}.")
-    return " ".join(sentences)
+def _about_the_rate(run: Run, state: State) -> str:
+    study = state.required_study()
+    none = f"No feature passes the {rate_of(study)}; Result says what that means."
+    sentences = [] if run.fitted.solution.passes.any() else [none]
+    return " ".join(sentences + against_the_rate(study, run))
 
 
 def _strays(state: State) -> Any:

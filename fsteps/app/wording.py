@@ -31,6 +31,10 @@ def names(items: Sequence[str], most: int = 6) -> str:
     )
 
 
+def in_prose(items: Sequence[str]) -> str:
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
+
+
 def accepted(label: str, value: Any, annotation: Any) -> Any:
     """`value`, or an error that says what the control called `label` takes."""
     try:

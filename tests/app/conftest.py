@@ -7,6 +7,11 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=45_000)
+_FLAGS = [
+    "--disable-quic",
+    "--disable-gpu",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,RenderDocument,PaintHolding",
+]
 # Drawing spinners without a graphics card takes longer than the work that they wait for.
 _NO_ANIMATION = """{
   const sheet = new CSSStyleSheet();
@@ -115,9 +120,7 @@ def browser():
     if not chromium:
         pytest.skip("There is no Chromium on the PATH.")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-quic", "--disable-gpu"]
-        )
+        yield playwright.chromium.launch(executable_path=chromium, args=_FLAGS)
 
 
 @pytest.fixture(scope="module")

@@ -239,14 +239,6 @@ def test_saved_roles_come_back_whatever_is_open(app):
         app.sees("ids_chosen", "patient")
 
 
-def test_a_workbook_with_a_cover_sheet(app):
-    app.page.set_input_files("#file", ROOT / "tests" / "reading" / "german.xlsx")
-    app.sees("data_error", "Check the sheet. Its sheets are 1 (Übersicht), 2 (Daten).")
-    app.type("sheet", 2)
-    app.sees("task_note", "Prüfung (2 rows)")
-    app.sees("ids_chosen", "Nr")
-
-
 def test_a_run_that_gives_nothing_says_why(app):
     for last, message in [(1, "nothing to select"), (np.inf, "in x. Under Data, add inf")]:
         app.open(study()[["y"]].assign(x=[1] * 59 + [last]), f"{last}.csv")
@@ -419,7 +411,13 @@ def test_many_long_names(app):
     expect(app.page.locator("#selected th").last).to_be_in_viewport(ratio=0.99)
 
 
-def test_an_oversized_file_is_refused_and_the_data_stays(app):
+def test_a_cover_sheet_and_an_oversized_file(app):
+    app.page.set_input_files("#file", ROOT / "tests" / "reading" / "german.xlsx")
+    app.sees("data_error", "Check the sheet. Its sheets are 1 (Übersicht), 2 (Daten).")
+    app.type("sheet", 2)
+    app.sees("task_note", "Prüfung (2 rows)")
+    app.sees("ids_chosen", "Nr")
+
     app.page.click("#example")
     app.sees("preview", "569 rows")
     with (app.folder / "huge.csv").open("wb") as file:
