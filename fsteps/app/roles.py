@@ -139,7 +139,7 @@ class Columns:
 
     def doubts(self, voting: Voting) -> list[Doubt]:
         """Those that a run waits for."""
-        past = {*voting.settled, *voting.ids, voting.patient, voting.event}
+        past = {*voting.settled, *voting.ids, voting.patient}
         return [doubt for doubt in self.opened.doubts if doubt.subject not in past]
 
     @property

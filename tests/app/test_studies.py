@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fsteps import FstepsError, FstepsWarning
+from fsteps import FstepsError, FstepsWarning, load
 from fsteps.app import analysis, checks, exports, methods
 from fsteps.app.accuracy import Trial, check_estimable
 from fsteps.app.describing import why_nothing_passes
@@ -82,10 +82,16 @@ def test_the_code_repeats_the_selection_and_the_accuracy(task, tmp_path, monkeyp
     )
     pd.testing.assert_frame_equal(rerun["accuracy"].summary, accuracy.evaluation.summary)
     assert len(list(tmp_path.glob("*.png"))) == 2
+    run.prepped.save("selection.fsteps")
+    assert list(load("selection.fsteps").bake(data[["x0", "smoker", "site"]])) == [
+        "x0",
+        "site",
+        "smoker",
+    ]
 
 
 def test_what_only_follows_the_site_is_not_real():
-    choices = {"keep": "real", "members": ["corr"]}
+    choices = {"keep": "real", "members": ["corr"], "decoy_resamples": 12}
     data = clinic()
     assert "x1" in select(study_of(data, "regression", **choices)).fitted.selected
     assert select(study_of(data, "regression", **choices, **BY_SITE)).fitted.selected == ["x0"]
