@@ -5,6 +5,7 @@ from typing import Any
 from shiny import Session, reactive, render, ui
 
 from fsteps.app.controls import Controls, link
+from fsteps.app.describing import against_the_rate, rate_of
 from fsteps.app.runs import Run
 from fsteps.app.state import State
 from fsteps.app.widgets import notice, tags
@@ -50,7 +51,8 @@ def _progress(state: State) -> Any:
     if not isinstance(run := state.solver.result(), Run):
         return notice(run) if run else notice("Solving.", "light")
     text = f"Selected now: {names(run.fitted.selected, 5) or 'nothing'}."
-    cautions = [_why_fewer(run, state)]
+    is_fixed = state.voting().keep == "number"
+    cautions = [_why_fewer(run, state) if is_fixed else _about_the_rate(run, state)]
     if broken := run.fitted.solution.metrics()["violated"]:
         cautions.append(f"It breaks {counted(broken, 'soft constraint')}; see Result.")
     return notice(" ".join([text, *cautions]), "warning" if any(cautions) else "info")
@@ -66,6 +68,13 @@ def _why_fewer(run: Run, state: State) -> str:
         else "the constraints under Knowledge leave room for no more"
     )
     return f"That is {n_selected:,} of the {size:,} asked for, because {reason}."
+
+
+def _about_the_rate(run: Run, state: State) -> str:
+    study = state.required_study()
+    none = f"No feature passes the {rate_of(study)}; Result says what that means."
+    sentences = [] if run.fitted.solution.passes.any() else [none]
+    return " ".join(sentences + against_the_rate(study, run))
 
 
 def _strays(state: State) -> Any:
