@@ -149,7 +149,9 @@ class Blueprint:
         schema = Schema(table.kinds, roles)
         with blame("update_role"):
             for columns, role in self.role_changes if self.layout is None else ():
-                roles.array[as_selector(columns).positions(schema)] = role
+                changed = schema.roles.array.copy()
+                changed[as_selector(columns).positions(schema)] = role
+                schema = Schema(table.kinds, ByName(roles.names, changed))
         return table, schema
 
 

@@ -22,7 +22,7 @@ class Names:
     def __init__(self, labels: list[Name]) -> None:
         self.labels = labels
         # A step's columns are looked up several times over, and comparing lists is far quicker.
-        self._latest: tuple[list[Name], Ints] = ([], np.empty(0, dtype=int))
+        self._latest: tuple[tuple[list[Name], Ints], ...] = ()
         # Each bake of a plan makes the same changes, and so finds their results here.
         self._subset: tuple[bytes, Names] | None = None
         self._extension: tuple[list[Name], Names] | None = None
@@ -51,10 +51,12 @@ class Names:
         """Where each of `names` stands; -1 for one that is not here."""
         if len(names) == 1:
             return np.array([self.position.get(names[0], -1)])
-        latest, positions = self._latest
-        if (names := list(names)) != latest:
-            positions = np.fromiter(map(self.position.get, names, repeat(-1)), int, len(names))
-            self._latest = names, positions
+        names = list(names)
+        for known, positions in self._latest:
+            if names == known:
+                return positions
+        positions = np.fromiter(map(self.position.get, names, repeat(-1)), int, len(names))
+        self._latest = (names, positions), *self._latest[:1]
         return positions
 
     def at(self, positions: Ints) -> list[Name]:
@@ -64,7 +66,7 @@ class Names:
             labels[run] if isinstance(run, slice) else list(map(labels.__getitem__, run.tolist()))
         )
         if len(names) > 1:
-            self._latest = names.copy(), positions
+            self._latest = (names.copy(), positions), *self._latest[:1]
         return names
 
     def only(self, positions: Ints) -> "Names":
@@ -85,6 +87,7 @@ class ByName(Mapping[Name, Value]):
 
     def __init__(self, names: Names, array: Array) -> None:
         self.names, self.array = names, array
+        self._where: dict[Value, Ints] = {}
 
     @classmethod
     def of(cls, mapping: Mapping[Name, Value]) -> "ByName[Value]":
@@ -110,7 +113,9 @@ class ByName(Mapping[Name, Value]):
         return zip(self.names.labels, self.values(), strict=True)
 
     def where(self, value: Value) -> Ints:
-        return np.flatnonzero(self.array == value)
+        if value not in self._where:
+            self._where[value] = np.flatnonzero(self.array == value)
+        return self._where[value]
 
     def of_each(self, names: Sequence[Name], otherwise: Any = None) -> Array:
         return np.append(self.array, np.array(otherwise, dtype=object))[self.names.locate(names)]

@@ -125,6 +125,9 @@ def rows_of(frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
 
 def training_table(frame: pd.DataFrame, names: Names) -> Table:
     frame, kinds = frame.copy(deep=False), repeated("numeric", len(names))
+    frame.columns = pd.RangeIndex(
+        len(names)
+    )  # pandas would index the labels, to slice by position.
 
     def settle(position: int, column: Column) -> Column:
         column, kinds[position] = typed(column)

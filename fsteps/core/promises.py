@@ -4,11 +4,13 @@ from collections import Counter
 from itertools import compress
 from typing import cast
 
+import numpy as np
+
 from fsteps.core.columns import Name
 from fsteps.core.fitted import Fitted
 from fsteps.core.roles import CASE_WEIGHTS, GROUP, PREDICTOR
 from fsteps.core.schema import Schema
-from fsteps.core.selectors import flatten
+from fsteps.core.selectors import Selector, flatten
 from fsteps.core.step import Step
 from fsteps.runtime.errors import FstepsError, listing
 
@@ -35,11 +37,8 @@ def check_kinds(step: Step, columns: list[Name], schema: Schema) -> None:
 
 def check_new_names(fitted: Fitted, schema: Schema) -> None:
     new = fitted.creates
-    taken = (
-        [n for n in compress(new, schema.names.locate(new) >= 0) if n not in fitted.renames]
-        if new
-        else []
-    )
+    taken = [new[j] for j in np.flatnonzero(schema.names.locate(new) >= 0)] if new else []
+    taken = [name for name in taken if name not in fitted.renames]
     if len(set(new)) < len(new):
         taken += [name for name, count in Counter(new).items() if count > 1]
     if taken:
@@ -80,6 +79,8 @@ def check_promises(fitted: Fitted, before: Schema, after: Schema, outcomes: list
 def _check_related_rows(fitted: Fitted, after: Schema) -> None:
     """Groups and weights are read before any step, so a step aimed at them would be ignored."""
     terms = flatten(cast(Step, fitted.step).columns)
+    if terms and all(isinstance(term, Selector) for term in terms):
+        return
     aimed_at = [name for name in after.with_role(CASE_WEIGHTS) if not terms or name in terms]
     aimed_at += () if terms else after.with_role(GROUP)  # Only a formula can merge groups.
     if changed := [n for n in aimed_at if n in fitted.writes and n not in fitted.renames.values()]:
