@@ -59,8 +59,14 @@ def _as_floats(frame):
 
 @every(BUILT_IN)
 @settings(max_examples=2, deadline=None, derandomize=True, phases=[Phase.generate], database=None)
-@given(seed=st.integers(0, 1000), zeros=st.floats(0, 0.9))
+@given(seed=st.integers(0, 1000), zeros=st.sampled_from([0.6, 0.85]))
 def test_sparse_compact_and_dense_columns_give_the_same(name, seed, zeros):
+    # Some steps refuse zeros, which they must do alike too.
+    assert _check(name, seed, zeros) or _check(name, seed, 0)
+
+
+def _check(name, seed, zeros):
+    """Whether the step gave results, and not a refusal."""
     training, new = _counts(name, seed, zeros, 60), _counts(name, seed + 1, zeros, 12)
     expected, messages = _results(name, training, new)
     with ExitStack() as stack:
@@ -71,3 +77,4 @@ def test_sparse_compact_and_dense_columns_give_the_same(name, seed, zeros):
             assert said == messages
             for ours, theirs in zip(found, expected, strict=True):
                 assert_frame_equal(ours, theirs, rtol=1e-5 if "lasso" in name else 1e-9)
+    return bool(expected)

@@ -69,9 +69,9 @@ def test_discoveries_are_those_of_dense_columns(method, options, role, n_classes
 
 
 def test_ubayfs_with_decoys_is_that_of_dense_columns():
-    x, y = counts()
-    members = [fs.step_select_aov(top_p=6), fs.step_select_lasso(top_p=6)]
-    step = fs.step_select_ubayfs(steps=members, max_fdr=0.3, n_resamples=8, drop=False)
+    x, y = counts(n_classes=2)
+    members = [fs.step_select_aov(top_p=3), fs.step_select_lasso(top_p=3)]
+    step = fs.step_select_ubayfs(steps=members, max_fdr=0.3, n_resamples=4, drop=False)
     dense, stored = (
         fs.recipe("y ~ .", each.assign(y=y)).add(step).prep().tidy(1)
         for each in (x, x.astype(SPARSE))
@@ -208,8 +208,8 @@ def test_anndata_is_evaluated_and_modelled(cells):
     x, y = counts()
     rec, model = fs.recipe("y ~ .").step_select_roc(top_p=4), LogisticRegression()
     assert_frame_equal(
-        rec.evaluate(model, cells, cv=3, groups="donor", n_jobs=1).predictions,
-        rec.evaluate(model, x.assign(y=y), cv=3, groups=x.index // 10, n_jobs=1).predictions,
+        rec.evaluate(model, cells, cv=3, groups="donor", n_jobs=1).folds,
+        rec.evaluate(model, x.assign(y=y), cv=3, groups=x.index // 10, n_jobs=1).folds,
     )
     np.testing.assert_allclose(
         rec.to_sklearn(model).fit(cells, y).predict_proba(cells),

@@ -51,10 +51,16 @@ def corrected(
     The statistic is a sum of `values`, which has a row for each kind of row and a column for each
     outcome. `seen` counts how often each came about, and `chances` is how likely it was.
     """
-    values = values - np.vecdot(values, chances)[:, None]
-    counts = seen.sum(axis=1)
-    spread = np.sqrt(counts @ np.vecdot(values**2, chances))
+    # With a row for each outcome, the sums over the few outcomes are several times as fast.
+    values, seen, chances = (
+        np.ascontiguousarray(np.atleast_2d(a).T) for a in (values, seen, chances)
+    )
+    values = values - (values * chances).sum(axis=0)
+    counts = seen.sum(axis=0)
+    spread = np.sqrt(counts @ (values**2 * chances).sum(axis=0))
     z = float((seen * values).sum() / nonzero(spread))
+    if z > 1 and _is_beyond_doubt(z, values.max() / spread, df):
+        return float(log_p)
     tilted = _normal_equivalent(z, values / spread, chances, counts) if z > 1 else z
     plain, exact = log_chi_squared_tail(np.array([z, tilted]) ** 2, np.full(2, df))
     # For a normal outcome F is exact whatever the column, so only a heavier tail counts against it.
@@ -62,17 +68,25 @@ def corrected(
     return float(max(exact, log_p) if exact > max(usual + _TOLERATED, _BEYOND_DOUBT) else log_p)
 
 
+def _is_beyond_doubt(z: float, largest: float, df: float) -> bool:
+    """By Bennett's bound on the tail of a sum, which spares strong columns the search."""
+    reach = largest * z
+    rate = ((1 + reach) * np.log1p(reach) - reach) / largest**2
+    least = max(-special.ndtri_exp(-rate), 0)
+    return bool(special.chdtrc(df, least**2) < np.exp(_BEYOND_DOUBT))
+
+
 def _normal_equivalent(z: float, values: Floats, chances: Floats, counts: Floats) -> float:
     """The normal deviate with the tail that a sum of independent draws has at `z` (Barndorff-Nielsen)."""
     values = np.where(chances > 0, values, values.min())
-    tops = values.max(axis=1)
-    below_top = values - tops[:, None]
+    tops = values.max(axis=0)
+    below_top = values - tops
     low, high, tilt = 0.0, np.inf, min(z, 1 / tops.max())
     for _ in range(40):
         odds = chances * np.exp(tilt * below_top)
-        totals = odds.sum(axis=1)
-        means = np.vecdot(odds, values) / totals
-        variance = max(counts @ (np.vecdot(odds, values**2) / totals - means**2), 1e-12)
+        totals, pulls = odds.sum(axis=0), odds * values
+        means = pulls.sum(axis=0) / totals
+        variance = max(counts @ ((pulls * values).sum(axis=0) / totals - means**2), 1e-12)
         rate, gap = tilt * z - counts @ (np.log(totals) + tilt * tops), z - counts @ means
         if abs(gap) < 1e-7:
             break
