@@ -14,7 +14,8 @@ demo: $(VENV)/.plot
 test: lint
 	$(BIN)/python -m pytest -q -n 2 --dist worksteal $(STRICT) $(ARGS)
 
-# The suite again, on the lower bound of each of the library's dependencies.
+# The suite again, on the lower bound of each of the library's dependencies. AnnData is tested only
+# here, because on Python 3.11 it holds pandas below 3.
 test-oldest: $(OLDEST)/.test
 	$(OLDEST)/bin/python -m pytest -q -n 2 --dist worksteal $(ARGS)
 
@@ -45,5 +46,5 @@ $(VENV)/.%: pyproject.toml | $(BIN)/python
 $(OLDEST)/.test: pyproject.toml
 	$(PYTHON) -m venv $(OLDEST)
 	$(OLDEST)/bin/python tools/oldest.py > $(OLDEST)/constraints.txt
-	$(OLDEST)/bin/python -m pip install -q --no-compile -c $(OLDEST)/constraints.txt -e ".[test]" anndata
+	$(OLDEST)/bin/python -m pip install -q --no-compile -c $(OLDEST)/constraints.txt -e ".[test,anndata]"
 	touch $@

@@ -25,6 +25,7 @@ nav:
   - ubayfs.md
   - evaluation.md
   - large.md
+  - dask.md
   - dashboard.md
   - from-r.md
   - Reference:

@@ -1,5 +1,6 @@
 import argparse
 import platform
+import time
 from importlib.metadata import version
 
 from benchmarks import (
@@ -8,6 +9,7 @@ from benchmarks import (
     encoding,
     first_use,
     forests,
+    large,
     lasso,
     out_of_core,
     preprocessing,
@@ -18,27 +20,35 @@ from benchmarks import (
 )
 from benchmarks.measure import CORES
 
-SUITES = {
-    suite.__name__: suite
-    for suite in (
-        selection.relief, selection.information, selection.fcq, selection.votes, selection.swlda,
-        forests.forests, lasso.lasso, worth.worth, discoveries.discoveries, selection.optimum,
-        serving.serving, encoding.lencode, encoding.smote, encoding.tfidf,
-        preprocessing.tall, preprocessing.wide, first_use.first, first_use.growth, catalogue.awkward,
-        catalogue.methods, catalogue.steps, out_of_core.dask, simulation.simulation,
-    )
-}  # fmt: skip
+QUICK = (
+    selection.relief, selection.information, selection.fcq, selection.votes, forests.forests,
+    lasso.lasso, selection.studies, discoveries.discoveries, selection.optimum, serving.serving,
+    encoding.lencode, encoding.smote, encoding.tfidf, preprocessing.wide, preprocessing.bookkeeping,
+    large.memory, first_use.first,
+)  # fmt: skip
+SLOW = (
+    selection.swlda, worth.worth, discoveries.discoveries_beside_peers, preprocessing.tall,
+    large.markers, out_of_core.dask, first_use.growth, catalogue.awkward, catalogue.methods,
+    catalogue.steps, simulation.simulation,
+)  # fmt: skip
+
+
+def names_of(suites):
+    return [suite.__name__ for suite in suites]
+
 
 if __name__ == "__main__":
+    suites = dict(zip(names_of(QUICK + SLOW), QUICK + SLOW, strict=True))
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
-    parser.add_argument(
-        "suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}; by default, all"
-    )
-    names = parser.parse_args().suites or list(SUITES)
-    if unknown := set(names) - set(SUITES):
+    choices = f"by default {', '.join(names_of(QUICK))}; or {', '.join(names_of(SLOW))}"
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=choices)
+    names = parser.parse_args().suites or names_of(QUICK)
+    if unknown := set(names) - set(suites):
         parser.error(f"unknown suites: {', '.join(unknown)}")
     libraries = ("numpy", "pandas", "numba", "scikit-learn", "fast-select", "mrmrs")
     print(f"{CORES} cores, {platform.machine()}, Python {platform.python_version()},", end=" ")
     print(", ".join(f"{name} {version(name)}" for name in libraries))
     for name in names:
-        SUITES[name]()
+        started = time.perf_counter()
+        suites[name]()
+        print(f"\n{name} took {time.perf_counter() - started:.0f} s.")

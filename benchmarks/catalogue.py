@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 from sklearn.linear_model import RidgeClassifier
+from sklearn.preprocessing import StandardScaler
 
 import fsteps as fs
 from benchmarks.measure import duration, heading, row, selecting, timed
@@ -12,6 +13,11 @@ from benchmarks.shapes import shape
 from fsteps.core.step import STEPS
 
 _ARGUMENTS = {
+    "count": {"pattern": "a"},
+    "regex": {"pattern": "a"},
+    "residualize": {"on": "x00000"},
+    "transformer": {"estimator": StandardScaler()},
+    "impute_bag": {"impute_with": ["x00001", "x00002", "x00003"]},
     "cut": {"breaks": [0.3, 0.6]},
     "filter": {"function": lambda d: d.x00000 > 0.5, "inputs": "x00000"},
     "harmonic": {"frequency": 1, "cycle_size": 1},
@@ -20,7 +26,7 @@ _ARGUMENTS = {
     "interact": {"by": "x00000"},
     "mutate": {"z": lambda d: 2 * d.x00000, "inputs": "x00000"},
     "ratio": {"denom": "x00000"},
-    "relevel": {"ref_level": "b"},
+    "relevel": {"ref_level": "bb"},
     "rename": {"z": "x00000"},
     "select_forward": {"estimator": RidgeClassifier()},
     "select_function": {"function": lambda x, y: x.var()},
@@ -40,7 +46,8 @@ def _table_for(name, size):
         x.iloc[::50, 4::10] = np.nan
     if kind == "nominal" and name != "as_numeric":
         x = pd.DataFrame(
-            np.array(list("abcd"), dtype=object)[(x.fillna(0) * 4).to_numpy(int)], columns=x.columns
+            np.array(["aa", "bb", "cc", "dd"], dtype=object)[(x.fillna(0) * 4).to_numpy(int)],
+            columns=x.columns,
         )
     if kind == "datetime":
         x = (x * 1e9).astype("int64").astype("datetime64[s]")
@@ -82,6 +89,8 @@ def methods():
         "Adapter, 200x5000",
     )
     for name in sorted(name for name in STEPS if name.startswith("select_")):
+        if name == "select_cox":  # The suite "studies" times it.
+            continue
         twist = {
             "select_corr": " regression",
             "select_carscore": " regression",

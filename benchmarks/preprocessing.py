@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import fsteps as fs
-from benchmarks.measure import compare, comparison, duration, in_r, row, timed
+from benchmarks.measure import compare, comparison, duration, heading, in_r, row, timed
 from benchmarks.shapes import public, shape
 
 
@@ -106,3 +106,14 @@ def wide():
     compare(
         "Bake", "200x50000", data, lambda: prepped.bake(x), timed(lambda: peer.transform(x))[0], 10
     )
+
+
+def bookkeeping():
+    heading("Prep on 60 x 50,000", "Work", "Time")
+    data = shape("60x50000")
+    x = data.drop(columns="y").to_numpy()
+    row("Normalising in NumPy", duration(timed(lambda: (x - x.mean(0)) / x.std(0, ddof=1))[0]))
+    for step in (fs.step_normalize, fs.step_discretize, fs.step_indicate_na):
+        added = step(fs.all_predictors())
+        seconds, _ = timed(lambda added=added: fs.recipe("y ~ .", data).add(added).prep())
+        row(added.name, duration(seconds))

@@ -27,7 +27,8 @@ def _narwhals(data: Any) -> Any:
     if not isinstance(frame, nw.DataFrame):
         raise FstepsError(
             f"The data must be a pandas, Polars or Arrow frame, not {type(data).__name__}. "
-            "Wrap an array in pd.DataFrame, and take one row as data.iloc[[0]]."
+            "Wrap an array in pd.DataFrame, or a sparse matrix in pd.DataFrame.sparse.from_spmatrix, "
+            "and take one row as data.iloc[[0]]."
         )
     require_extra("polars", "pyarrow")
     return frame

@@ -16,6 +16,8 @@ from fsteps.saving import document
 from fsteps.saving.document import Node, Readers
 from fsteps.saving.values import MAKERS
 
+Migration = Callable[[dict[str, Any]], tuple[str, dict[str, Any]]]
+
 # No user's step or fitted class could take one of these names, so any other is a user's.
 _STEP_NAMES = """
     as_nominal as_numeric boxcox bs center corr cut date discretize downsample dummy filter
@@ -126,6 +128,24 @@ def _discretize(state: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     return "numeric", {"learned": {"edges": edges, "has_gaps": has_gaps}}
 
 
+def _with_statistics(**each_column: Any) -> Migration:
+    def migrate(state: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        added = {key: np.full(len(state["columns"]), value) for key, value in each_column.items()}
+        return "numeric", {"learned": state["learned"] | added}
+
+    return migrate
+
+
+def _novel(state: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    for part in state["parts"]:
+        part.fields["learned"]["absent"] = []
+    return "parts", state
+
+
+def _impute_knn(state: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    return "imputer", state | {"shared": state["shared"] | {"weights": None, "impartial": False}}
+
+
 _RECORDS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {
     "Blueprint": lambda fields: {key: value for key, value in fields.items() if key != "layout"},
     "Schema": _schema,
@@ -136,8 +156,13 @@ _RECORDS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {
 _IMPLIED: dict[str, Any] = {"robust": False}
 
 # By step: from its old state to its present layout, and its state besides `step` and `columns`.
-_LEARNED: dict[str, Callable[[dict[str, Any]], tuple[str, dict[str, Any]]]] = {
+_LEARNED: dict[str, Migration] = {
+    "boxcox": _with_statistics(origin=0.0),
+    "center": _with_statistics(constant=False),
     "cut": lambda state: ("numeric", {"learned": {}}),
     "discretize": _discretize,
+    "impute_knn": _impute_knn,
     "indicate_na": lambda state: ("indicators", {}),
+    "novel": _novel,
+    "yeojohnson": _with_statistics(origin=0.0),
 }

@@ -197,13 +197,13 @@ class ImputeKnn(_ModelImputer, name="impute_knn", title="K-nearest neighbor impu
 
         helpers, used, nominal, workers = rows
         eligible, values = ~np.isnan(model["values"]), np.nan_to_num(model["values"])
-        weights = np.ones(len(values)) if shared.get("weights") is None else shared["weights"]
+        weights = np.ones(len(values)) if shared["weights"] is None else shared["weights"]
         donors = (
             shared["donors"],
             shared["known"],
             shared["nominal"],
             weights,
-            shared.get("impartial", False),
+            shared["impartial"],
         )
         target = values, eligible, int(values.max()) + 1 if nominal else 0
         neighbors = min(self.neighbors, int(eligible.sum()))

@@ -96,7 +96,7 @@ class Novel(_NewLevelStep, name="novel", title="Novel level assignment"):
 
     def transform(self, column: Nominal, learned: Learned) -> Nominal:
         codes = np.minimum(column.codes, len(column.levels))
-        if absent := learned.get("absent"):
+        if absent := learned["absent"]:
             codes[np.isin(codes, absent)] = len(column.levels)
         return Nominal(codes, learned["result"])
 

@@ -31,9 +31,7 @@ class Center(NumericStep, name="center", title="Centering"):
         return {"mean": mean, "constant": sd == 0}
 
     def transform(self, x: Floats, learned: Statistics) -> Floats:
-        return (
-            settled(x, learned["mean"], learned.get("constant", np.array(False))) - learned["mean"]
-        )
+        return settled(x, learned["mean"], learned["constant"]) - learned["mean"]
 
     def untransform(self, x: Floats, learned: Statistics) -> Floats:
         return x + learned["mean"]

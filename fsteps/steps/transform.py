@@ -161,17 +161,17 @@ class _PowerStep(NumericStep):
 
     def transform(self, x: Floats, learned: Statistics) -> Floats:
         powers = learned["lambda"]
-        bent = self.family.forward(x, powers, learned.get("origin", np.zeros(1)))
+        bent = self.family.forward(x, powers, learned["origin"])
         return np.where(np.isnan(powers), x, bent)
 
     def untransform(self, x: Floats, learned: Statistics) -> Floats:
         powers = learned["lambda"]
-        straight = self.family.backward(x, powers, learned.get("origin", np.zeros(1)))
+        straight = self.family.backward(x, powers, learned["origin"])
         return np.where(np.isnan(powers), x, straight)
 
     def report(self, columns: list[Name], learned: Statistics) -> TidyColumns:
         report = {"terms": columns, "value": learned["lambda"]}
-        if (origins := learned.get("origin", np.zeros(1))).any():
+        if (origins := learned["origin"]).any():
             report["origin"] = self.family.exp(origins)
         return report
 

@@ -91,7 +91,7 @@ def test_each_fixture_holds_every_tag():
         *document.NODE_TAGS,
         *(("record", name) for name in RECORDS),
         *(("fitted", name) for name in FITTED),
-        *(("step", name) for name in STEPS.keys() - {"mutate"}),
+        *(("step", name) for name in STEPS.keys() - {"transformer"}),
     }
     assert (first - tags_in(1), second - tags_in(2)) == (set(), set())
 

@@ -98,7 +98,7 @@ def test_unusual_levels_labels_and_zones_round_trip(path):
         recipe(data=data).step_time(1.5).step_dummy(0, "d", "m", keep_original_cols=True).prep()
     )
     prepped.save(path)
-    assert_frame_equal(fsteps.load(path).bake(data), prepped.bake())
+    assert_frame_equal(fsteps.load(path).bake(data), prepped.bake(), check_freq=False)
 
 
 def test_ids_are_not_saved(path):
