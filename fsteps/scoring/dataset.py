@@ -7,15 +7,15 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from fsteps.numerics.blocks import Store, Where
+from fsteps.numerics.blocks import Dense, Store, Where
 from fsteps.numerics.cox import RiskSets, fit_cox
 from fsteps.numerics.moments import extremes, standardized
-from fsteps.numerics.order import fences
 from fsteps.numerics.outcomes import Classes, Numbers, Outcome, Survival
 from fsteps.numerics.sampling import Sampling
 from fsteps.numerics.sparse import Pack, has_sparse, in_packs, over_packs
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights, check_size
 from fsteps.runtime.workers import Workers
+from fsteps.scoring.clipping import TUKEY, Band, clipped, limits_of
 from fsteps.scoring.given import Given
 
 Result = TypeVar("Result")
@@ -36,6 +36,7 @@ class Dataset:
         given: The columns to adjust for, if any.
         workers: The threads that the method may use.
         limits: Two rows, between which each column is clipped as it is read.
+        band: Where it is clipped before that, if there are given columns.
     """
 
     store: Store
@@ -45,6 +46,7 @@ class Dataset:
     given: Given | None = None
     workers: Workers
     limits: Floats | None = None
+    band: Band | None = None
 
     @property
     def n_rows(self) -> int:
@@ -109,6 +111,8 @@ class Dataset:
     def block(self, where: Where, out: Floats | None = None) -> Floats:
         """A float64 copy of some columns, each contiguous. Missing is NaN."""
         x = self.store.floats(where, out)
+        if self.band:
+            self.band.clip(x, where)
         return x if self.limits is None else x.clip(*self.limits[:, where], out=x)
 
     def packed(self, pack: Pack) -> tuple[Floats, Floats]:
@@ -171,14 +175,23 @@ class Dataset:
 
     @cached_property
     def _packs(self) -> tuple[list[Pack], Ints]:
-        return in_packs(self.store)
+        packs, dense = in_packs(self.store)
+        if self.band is None:
+            return packs, dense
+        # Within a band that is not level, a column's zeros need not stay alike.
+        is_level = self.band.is_level
+        others = [pack.places for pack in packs if not is_level[pack.places].all()]
+        packs = [pack for pack in packs if is_level[pack.places].all()]
+        return packs, np.sort(np.concatenate([dense, *others]))
 
     def rows(self, positions: Ints) -> Self:
         outcome = self.outcome.rows(positions)
         sampling = self.sampling.rows(positions).stratified(outcome.strata)
         given = self.given and self.given.rows(positions, sampling.weights)
-        store = self.store.rows(positions)
-        return replace(self, store=store, outcome=outcome, sampling=sampling, given=given)
+        store, band = self.store.rows(positions), self.band and self.band.rows(positions)
+        return replace(
+            self, store=store, outcome=outcome, sampling=sampling, given=given, band=band
+        )
 
     def columns(self, positions: Ints) -> Self:
         """Some of the columns; `positions` rise."""
@@ -189,26 +202,62 @@ class Dataset:
             store=self.store.columns(positions),
             n_levels=self.n_levels[positions],
             limits=None if self.limits is None else self.limits[:, positions],
+            band=self.band and self.band.columns(positions),
         )
 
-    def clipped(self, reach: float = 1.5) -> Self:
+    def clipped(self, reach: float = TUKEY) -> Self:
         """With the wild values of numeric columns, and of a numeric outcome, pulled in to `fences`.
 
-        Beyond fences wider than Tukey's lie mistakes, which go to the nearest value that is none.
+        With given columns, a value is wild if it is far from its fit on them.
         """
+        given, outcome, band = self.given, self.outcome, None
 
-        def of_block(x: Floats) -> Floats:
+        def by_itself(x: Floats) -> Floats:
             x.sort(axis=0)
-            low, high = limits = fences(x, reach)
-            if reach <= 1.5:
-                return limits
-            return np.array(extremes(np.where((x < low) | (x > high), np.nan, x)))
+            return limits_of(x, reach)
 
-        limits = np.where(self.nominal, self._survey[:2], self.by_column(of_block))
-        outcome = self.outcome
+        def about_fit(span: slice) -> Floats:
+            assert given is not None
+            band = Band.around(x := self.block(span), given, reach, self.nominal[span])
+            return np.vstack([*extremes(band.clip(x)), band.shape])
+
+        if given:
+            limits, shape = np.split(np.hstack(self.each_block(about_fit)), [2])
+            band = Band(given.design, shape)
+        else:
+            limits = np.where(self.nominal, self._survey[:2], self.by_column(by_itself))
         if isinstance(outcome, Numbers):
-            outcome = Numbers(outcome.values.clip(*of_block(outcome.values[:, None].copy())))
-        return self._surveyed(np.vstack([limits, self.incomplete]), limits=limits, outcome=outcome)
+            outcome = Numbers(clipped(outcome.values[:, None], given, reach)[:, 0])
+        survey = np.vstack([limits, self.incomplete])
+        return self._surveyed(survey, limits=limits, band=band, outcome=outcome)
+
+    def completed(self) -> tuple[Self, Ints]:
+        """As numbers without gaps, and the column that each new one comes from.
+
+        A nominal column becomes an indicator of each level. A gap takes its column's mean, or its
+        fit on the given columns.
+        """
+        is_untidy = self.nominal | self.incomplete
+        if not is_untidy.any():
+            return self, np.arange(self.n_columns)
+        n_new = int(np.maximum(self.n_levels, 1)[is_untidy].sum())
+        check_size(self.n_rows, n_new, "Narrow the columns first, or pool levels with step_other.")
+        given = self.given or Given(np.empty((self.n_rows, 0)), np.empty(0, int), self.weights)
+        gappy = np.flatnonzero(self.incomplete & ~self.nominal)
+        x = self.block(gappy)
+        pieces = [np.where(np.isnan(x), given.design @ given.slopes(x), x).T]
+        widths, (low, high) = np.ones(self.n_columns, dtype=int), self.bounds
+        for j in np.flatnonzero(self.nominal).tolist():
+            found = np.unique(codes := self.block([j])[:, 0])
+            levels = found[:1] if len(found) == 2 else found[~np.isnan(found)]
+            # Its own extremes stand for 0 and 1, so that clipping leaves them alone.
+            pieces.append(np.where(codes == levels[:, None], high[j], low[j]))
+            widths[j] = len(levels)
+        owners = np.repeat(np.arange(self.n_columns), widths)
+        places = np.r_[np.searchsorted(owners, gappy), np.flatnonzero(self.nominal[owners])]
+        wide = self.columns(owners)
+        store = wide.store.with_block(Dense(np.vstack(pieces)), places)
+        return replace(wide, store=store, n_levels=np.zeros(len(owners), dtype=int)), owners
 
     def martingale_residuals(self) -> Floats:
         """For survival: each row's event, less what the Cox model of the given columns expects."""
@@ -230,7 +279,8 @@ class Dataset:
             outcome = Numbers(given.residuals(outcome.values[:, None])[:, 0])
         x = self.transformed(given.residuals)
         x[:, self.nominal] = self.block(np.flatnonzero(self.nominal))
-        return replace(self, store=Store.of_matrix(x), outcome=outcome, given=None, limits=None)
+        store = Store.of_matrix(x)
+        return replace(self, store=store, outcome=outcome, given=None, limits=None, band=None)
 
     def _surveyed(self, survey: Floats, **changes: Any) -> Self:
         """A changed copy whose extremes and gaps are already known."""

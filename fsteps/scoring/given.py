@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fsteps.numerics.moments import centre
 from fsteps.numerics.order import ranks
 from fsteps.numerics.regression import orthonormal_basis, residuals
 from fsteps.runtime.arrays import Bools, Floats, Ints, Weights
@@ -28,6 +29,26 @@ class Given:
         """Centred columns that span them, orthonormal under the weights. There may be none."""
         return orthonormal_basis(self.values, self.n_levels, self.weights)
 
+    @cached_property
+    def design(self) -> Floats:
+        """A constant and then `basis`, orthonormal likewise."""
+        total = len(self.values) if self.weights is None else self.weights.sum()
+        return np.column_stack([np.full(len(self.values), total**-0.5), self.basis])
+
+    def slopes(self, x: Floats) -> Floats:
+        """Each column's least-squares coefficients on `design`, over its own observed rows."""
+        left, means, _ = centre(x, self.weights)
+        design, missing = self.design, np.isnan(x)
+        weighted = design if self.weights is None else design * self.weights[:, None]
+        left[missing] = 0
+        slopes = weighted.T @ left
+        whole = (1 + 1e-10) * np.eye(len(slopes))  # A level that a column lacks gets no slope.
+        for j in np.flatnonzero(missing.any(axis=0)):
+            gaps = np.flatnonzero(missing[:, j])
+            slopes[:, j] = np.linalg.solve(whole - weighted[gaps].T @ design[gaps], slopes[:, j])
+        slopes[0] += means / design[0, 0]
+        return np.asarray(slopes)
+
     def residuals(self, x: Floats) -> Floats:
         """Each column of `x` less its least-squares fit on them."""
         return residuals(x, self.basis, self.weights)
@@ -36,12 +57,9 @@ class Given:
         """Whether they leave nothing of each column of `x`."""
         return np.asarray(~(np.abs(self.residuals(x)) > 0).any(axis=0))
 
-    def with_ranks(self) -> "Given":
-        """With the ranks of the numeric ones too, for a method that ranks its candidates."""
-        if self.n_levels.all():
-            return self
-        ranked = ranks(self.values[:, self.n_levels == 0], self.weights)
-        return self._with(ranked, [0] * ranked.shape[1])
+    def with_numbers(self, values: Floats) -> "Given":
+        """With more numeric columns, and the same strata."""
+        return self._with(values, [0] * values.shape[1])
 
     def with_strata(self) -> "Given":
         """With their strata too, as one more nominal column."""

@@ -11,7 +11,7 @@ from fsteps.core.columns import Name
 from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.roles import OUTCOME
 from fsteps.core.schema import Schema
-from fsteps.core.selectors import all_predictors, as_selector, resolve
+from fsteps.core.selectors import all_predictors, as_selector, flatten, resolve
 from fsteps.core.step import STEPS, Context, Step
 from fsteps.core.table import Table
 from fsteps.numerics.moments import varies
@@ -97,6 +97,12 @@ class SelectionStep(Step):
             )
 
     def given_columns(self, schema: Schema) -> list[Name]:
+        for term in flatten(self.given):
+            if not resolve(term, schema):
+                raise FstepsError(
+                    f"given={term!r} matches no column, so nothing would be adjusted for. "
+                    "Correct it, or leave it out."
+                )
         return resolve(self.given, schema) if self.given else []
 
     def choose(self, schema: Schema) -> list[Name]:
@@ -134,10 +140,17 @@ class SelectionStep(Step):
             ranking,
             step=self,
             columns=columns,
-            table=ranking.table(data.names),
+            table=self._oriented(ranking, data).table(data.names),
             task=data.task,
             memory=ranking.memory,
         )
+
+    def _oriented(self, ranking: Ranking, data: Candidates) -> Ranking:
+        """Methods see levels sorted. An effect follows their declared order, unless it names its class."""
+        if "effect" not in ranking.extras or "class" in ranking.extras:
+            return ranking
+        effect = ranking.extras["effect"] * data.signs()
+        return replace(ranking, extras={**ranking.extras, "effect": effect})
 
     def fitted(self, ranking: Ranking, **fields: Any) -> FittedSelection:
         return FittedSelection(**fields)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from fsteps.core.blocks import Coded
-from fsteps.core.columns import Levels, Name, in_name_order
+from fsteps.core.columns import Levels, Name, Nominal, in_name_order
 from fsteps.core.outcome import is_like_an_id, read_outcome, rows_with_outcome
 from fsteps.core.roles import OUTCOME
 from fsteps.core.schema import Schema
@@ -20,6 +20,10 @@ from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.errors import FstepsError, listing
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.given import Given
+
+
+class _Reversed(Levels):
+    """Two levels, sorted, that were declared the other way round."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -37,6 +41,8 @@ class Candidates(Dataset):
     offered: list[Name]
     """Every candidate in the table's order, constant ones included."""
     schema: Schema
+    has_reversed_classes: bool = False
+    """Whether there are two, declared in the opposite order to their codes."""
 
     @property
     def task(self) -> Task | None:
@@ -71,6 +77,11 @@ class Candidates(Dataset):
     def by_part(self, function: Callable[["Candidates"], Floats]) -> Floats:
         """Scores from a function that judges each column alone, of as many as are in one place."""
         return function(self)
+
+    def signs(self) -> Floats:
+        """For each column, what turns an effect on codes into one on the declared orders."""
+        is_reversed = np.array([isinstance(self.levels.get(n), _Reversed) for n in self.names])
+        return np.where(is_reversed != self.has_reversed_classes, -1.0, 1.0)
 
     def named(self, mask: Bools) -> str:
         return listing(self.names[j] for j in np.flatnonzero(mask))
@@ -126,6 +137,8 @@ def encode(
         index=table.index,
         offered=[],
         schema=context.schema,
+        has_reversed_classes=isinstance(outcome, Classes)
+        and _is_reversed(table.nominal(outcomes[0]), outcome.labels),
     )
     return data.holding(table, columns)
 
@@ -137,9 +150,21 @@ def _coded(table: Table, names: Sequence[Name]) -> tuple[Store, dict[Name, Level
     if not nominal:
         return store, {}, n_levels
     places = np.flatnonzero(table.kinds.array[positions] != "numeric")
-    block = Coded.of([table.nominal(name).observed() for name in nominal])
+    columns = [table.nominal(name) for name in nominal]
+    block = Coded.of([column.observed() for column in columns])
     n_levels[places] = list(map(len, block.levels))
-    return store.with_block(block, places), dict(zip(nominal, block.levels, strict=True)), n_levels
+    levels = {
+        name: _Reversed(found.values) if _is_reversed(column, found.values) else found
+        for name, column, found in zip(nominal, columns, block.levels, strict=True)
+    }
+    return store.with_block(block, places), levels, n_levels
+
+
+def _is_reversed(column: Nominal, observed: tuple[Any, ...]) -> bool:
+    if len(observed) != 2:
+        return False
+    first, second = map(column.levels.find, observed)
+    return first is not None and second is not None and first > second
 
 
 def _given(table: Table, names: list[Name], schema: Schema) -> Given:

@@ -6,10 +6,10 @@ from typing import Literal
 
 from fsteps.numerics.ties import is_heavily_tied
 from fsteps.runtime.errors import FstepsError
+from fsteps.scoring.clipping import FAR_OUT, TUKEY
 from fsteps.selection.candidates import Candidates
 
-TUKEY, FAR_OUT = 1.5, 6.0
-"""For `clips`: Tukey's fences; and fences that leave all but mistakes alone."""
+__all__ = ["FAR_OUT", "TUKEY", "Capabilities"]
 
 
 @dataclass(frozen=True)

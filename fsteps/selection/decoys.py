@@ -64,9 +64,7 @@ class Decoys:
             return cls(data, names, np.empty(0, dtype=int), np.empty((0, 0)))
         smooth = np.flatnonzero(~(data.nominal | data.by_column(is_heavily_tied)))
         check_size(data.n_rows, len(smooth), "Narrow the columns first, with a test.")
-        design = np.column_stack([np.ones(data.n_rows), data.given.basis])
-        root = np.ones((data.n_rows, 1)) if data.weights is None else np.sqrt(data.weights)[:, None]
-        slopes = data.clipped(FAR_OUT).by_column(lambda x: _fit(design * root, x * root))
+        slopes = data.clipped(FAR_OUT).by_column(data.given.slopes)
         return cls(data, names, smooth, slopes[1:, smooth])
 
     def beside(
@@ -107,12 +105,3 @@ class Decoys:
         x = data.store.columns(self.smooth).rows(donors).floats().T
         x += self.slopes.T @ (given.basis[rows] - given.basis[donors]).T
         return store.with_block(Dense(x), self.smooth)
-
-
-def _fit(design: Floats, x: Floats) -> Floats:
-    """Each column's least-squares coefficients, over its own observed rows."""
-    missing = np.isnan(x)
-    slopes = np.linalg.lstsq(design, np.where(missing, 0, x))[0]
-    for j in np.flatnonzero(missing.any(axis=0)):
-        slopes[:, j] = np.linalg.lstsq(design[~missing[:, j]], x[~missing[:, j], j])[0]
-    return np.asarray(slopes)

@@ -1,5 +1,6 @@
 """Selection steps that fit a linear model of all the columns together."""
 
+import math
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -44,6 +45,8 @@ class Lasso(_StartsWithGiven, name="select_lasso", title="Lasso", case_weights="
     Args:
         robust: Clip wild values first, in the columns and in a numeric outcome.
         random_state: Seeds the folds.
+        untidy: Take missing values and nominal columns too. A gap gets its column's mean, or its
+            fit on the given columns, and a nominal column scores as the first of its levels to enter.
 
     Examples:
         >>> recipe("target ~ .", diabetes).step_select_lasso().prep().step(1).selected
@@ -55,11 +58,11 @@ class Lasso(_StartsWithGiven, name="select_lasso", title="Lasso", case_weights="
     )
     robust: bool = True
     random_state: Seed = 0
+    untidy: bool = False
 
     def capabilities(self, task: str | None = None) -> Capabilities:
-        return (
-            self.takes if self.robust else replace(self.takes, resists_outliers=False, clips=None)
-        )
+        takes = replace(self.takes, nominal=self.untidy, missing=self.untidy)
+        return takes if self.robust else replace(takes, resists_outliers=False, clips=None)
 
     def scoring_key(self) -> Any:
         return super().scoring_key(), self.rule if self.drop else None
@@ -68,7 +71,15 @@ class Lasso(_StartsWithGiven, name="select_lasso", title="Lasso", case_weights="
         from fsteps.scoring.linear.lasso import lasso
 
         size = self.rule.size(data.n_columns) if self.drop else data.n_columns
-        return lasso(data, size, self.cutoff, None if self.rule else self.random_state)
+        terms, owners = data.completed()
+        n_terms = math.ceil(size * terms.n_columns / data.n_columns)
+        found = lasso(terms, n_terms, self.cutoff, None if self.rule else self.random_state)
+        starts = np.searchsorted(owners, np.arange(data.n_columns))
+        return Scores(
+            np.maximum.reduceat(found.values, starts),
+            key=None if found.key is None else np.maximum.reduceat(found.key, starts),
+            decided=None if found.decided is None else np.maximum.reduceat(found.decided, starts),
+        )
 
     def rank(self, data: Candidates, memory: Memory) -> Ranking:
         ranking = super().rank(data, memory)

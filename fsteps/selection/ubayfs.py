@@ -48,8 +48,9 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS", case_weights="
 
     Args:
         steps: The members that vote. By default, the unbroken run of `drop=False` steps directly
-            before this one; or else mRMR, or with `max_fdr`, lasso. A member with no keep rule takes
-            this step's size, or with `max_fdr`, the root of the number of columns.
+            before this one; or else mRMR, or with `max_fdr`, lasso, or for survival with gaps or
+            nominal columns, the Cox test. A member with no keep rule takes this step's size, or
+            with `max_fdr`, the root of the number of columns.
         n_resamples: How many subsets of the rows each member selects on. By default 100, or with
             `max_fdr`, 20 for each set of decoys.
         train_fraction: The share of each class in a subset. By default 0.75, or with `max_fdr`, 0.5.
@@ -117,13 +118,15 @@ class UBayFS(SelectionStep, name="select_ubayfs", title="UBayFS", case_weights="
     @property
     def members(self) -> tuple[SelectionStep, ...]:
         """The steps that vote. A fitted step has the default that its data called for."""
-        return tuple(self.steps or [_member("mrmr" if self.max_fdr is None else "lasso")])
+        if self.steps:
+            return tuple(self.steps)
+        return (_member("mrmr") if self.max_fdr is None else _member("lasso", untidy=True),)
 
     def _members_for(self, data: Candidates) -> tuple[SelectionStep, ...]:
-        if self.steps or (self.max_fdr is not None and _can_take(self.members[0], data)):
+        if self.steps or self.max_fdr is not None or data.task != "survival":
             return self.members
-        is_survival = data.task == "survival"
-        return (_member("mrmr", measure="gaussian") if is_survival else _member("mrmr"),)
+        gaussian = _member("mrmr", measure="gaussian")
+        return (gaussian if _can_take(gaussian, data) else _member("cox"),)
 
     def placed_after(self, earlier: Sequence[Step]) -> Self:
         run = takewhile(

@@ -248,10 +248,11 @@ class ByFunction(SelectionStep, name="select_function", title="Custom score", ca
             result = result[0]
         if isinstance(result, Mapping | pd.Series):
             result = pd.Series(result)
-            if result.index.isin(data.offered).all():
+            known = result.index.isin([*data.offered, *data.names])  # Decoys are only in `names`.
+            if known.all():
                 result = result.reindex(data.names)
             elif not isinstance(result.index, pd.RangeIndex):
-                unknown = result.index[~result.index.isin(data.offered)]
+                unknown = result.index[~known]
                 raise FstepsError(
                     f"the function scored {listing(unknown)}, which it was not given."
                 )

@@ -75,6 +75,24 @@ def test_bad_given_columns_are_named(name):
             select(name[7:], data, "true0", "true1", top_p=1, given=given, **arguments(name))
 
 
+def test_a_given_selector_that_matches_nothing_is_named():
+    with pytest.raises(FstepsError, match=r"given=starts_with\('stie'\) matches no column"):
+        picks("select_aov", confounded("select_aov", 2), given=["x0", fsteps.starts_with("stie")])
+
+
+@every([name for name in SUPERVISED if takes(name).clips])
+@pytest.mark.parametrize("wild", [None, "x00", "true0", "y"])
+def test_the_markers_of_a_skewed_confounder_do_not_win_by_clipping(name, wild):
+    random = np.random.default_rng(0)
+    size, data = random.lognormal(size=400), 0.3 * noise(400, 10, 1)
+    data = data.add(size, axis=0).assign(size=size)
+    data[["true0", "true1"]] = random.normal(size=(400, 2))
+    data["y"] = 2 * size + 0.8 * (data["true0"] + data["true1"]) + random.normal(size=400)
+    if wild:
+        data.loc[7, wild] = 1e12
+    assert picks(name, data, given="size") == TRUE
+
+
 @every(SUPERVISED)
 def test_censoring_does_not_mislead_or_survival_is_refused(name):
     data, random = (

@@ -218,3 +218,48 @@ def test_a_column_that_predicts_only_censoring_is_no_discovery(method, params):
 def test_fishers_test_refuses_what_it_cannot_count():
     with pytest.raises(FstepsError, match="exact=True cannot go with"):
         table("xtab", study("two")[["site", "age", "y"]], exact=True, given="age")
+
+
+def following_two_confounders(shape):
+    random = np.random.default_rng(0)
+    a, b = random.normal(size=(2, 400))
+    data = noise(400, 500, 1).assign(y=lambda d: d["x000"] + random.normal(size=400))
+    return shape(data.add(2 * a + 2 * b, axis=0)).assign(a=a, b=b)
+
+
+@pytest.mark.parametrize("shape", [lambda x: x, np.exp, lambda x: (x / 2).round()])
+@pytest.mark.parametrize("method", ["corr", "roc"])
+def test_rank_tests_hold_their_level_with_two_confounders(method, shape):
+    data, params = following_two_confounders(shape), {"method": "spearman"}
+    data["y"] += 0.5 * (data["y"] > 0)  # Whole numbers would be classes.
+    if method == "roc":
+        data, params = data.assign(y=data["y"] > data["y"].median()), {}
+    found = table(method, data, given=["a", "b"], **params)
+    assert found["p_value"].idxmin() == "x000"
+    assert 0.02 < (found["p_value"] < 0.05).mean() < 0.09
+
+
+@pytest.mark.parametrize("method", ["aov", "corr"])
+def test_a_noisier_site_makes_no_discoveries(method):
+    site = np.arange(300) % 5 == 0
+    data = noise(300, 1001).mul(np.where(site, 3, 1), axis=0).rename(columns={"x1000": "y"})
+    data = data.assign(y=data["y"] + 0.5 * data["x0000"], site=site.astype(str))
+    found = table(method, data, given="site")
+    assert list(found.query("q_value < 0.05").index) == ["x0000"]
+    assert 0.02 < (found["p_value"] < 0.05).mean() < 0.075
+
+
+@pytest.mark.parametrize("method", ["aov", "roc", "spikeslab", "xtab", "cox"])
+def test_an_effect_follows_the_declared_order(method):
+    case = np.arange(100) % 2 == 0
+    text = pd.Series(np.where(case, "case", "control"))
+    x = 2 * case + noise(100, 1)["x0"]
+
+    def found(labels):
+        if method == "cox":
+            return table(method, pd.DataFrame({"x": labels, "time": np.exp(-x), "died": True}))
+        return table(method, pd.DataFrame({"x": x > 1 if method == "xtab" else x, "y": labels}))
+
+    plain, declared = found(text), found(pd.Categorical(text, ["unused", "control", "case"]))
+    assert declared["effect"]["x"] > 0
+    pd.testing.assert_frame_equal(declared, plain.assign(effect=-plain["effect"]))

@@ -186,3 +186,25 @@ def test_a_site_may_lack_a_class():
     data = noisy(150, 6, 3).assign(site=np.resize(list("abcde"), 150))
     data = data[(data["site"] != "a") | (data["y"] != 2)]
     assert select("lasso", data, given="site").selected[:2] == ["x0", "x1"]
+
+
+def test_untidy_columns_score_as_if_filled_and_encoded():
+    data = noisy(150, 4, 0).assign(x0=lambda d: d["x0"].mask(d.index % 9 == 0))
+    data["x1"] = pd.qcut(data["x1"], 3, labels=list("abc"))
+    by_hand = pd.get_dummies(data.fillna({"x0": data["x0"].mean()}), dtype=float)
+    expected = scores("lasso", by_hand, robust=False).groupby(lambda name: name[:2]).max()
+    assert_allclose(scores("lasso", data, robust=False, untidy=True), expected, rtol=1e-4)
+
+
+def test_sparse_columns_are_clipped_about_the_given_ones_as_dense_ones_are(monkeypatch):
+    monkeypatch.setattr(lasso_path, "_KEPT_CELLS", 0)
+    random = np.random.default_rng(0)
+    size = random.lognormal(size=300)
+    counts = pd.DataFrame(random.poisson(np.outer(size, [0.05, 0.1, 0.5, 1, 2])) * 1.0)
+    counts = counts.add_prefix("x")
+    rest = {"size": size, "y": size + counts["x1"] + counts["x3"] + random.normal(size=300)}
+    dense, sparse = (
+        scores("lasso", x.assign(**rest), given="size")
+        for x in (counts, counts.astype(pd.SparseDtype(float, 0)))
+    )
+    assert_allclose(sparse, dense, rtol=1e-4)

@@ -11,7 +11,7 @@ from fsteps import FstepsError, FstepsWarning, recipe
 from fsteps.extend import Capabilities, SelectionStep
 from fsteps.report.plots.decoys import plot_decoys
 from fsteps.selection.decoys import q_values
-from tests.support import noise, planted
+from tests.support import noise, planted, table
 
 SEEN = []
 CLEAR = planted(150, 25, classes=0)
@@ -248,10 +248,25 @@ def test_relief_finds_both_columns_of_an_xor():
     assert set(prepped.step(1).selected) == {"x03", "x11"}
 
 
-def test_the_default_member_is_lasso_where_it_can_be():
-    def member(data):
-        rec = recipe("y ~ .", data).step_select_ubayfs(max_fdr=0.5, n_resamples=1, drop=False)
-        return rec.prep().step(1).step.members[0].id
+@pytest.mark.parametrize("untidiness", ["gap", "nominal"])
+def test_an_untidy_column_costs_the_default_member_no_power(untidiness):
+    data = noise(150, 60).assign(y=lambda d: 0.5 * d.iloc[:, :5].sum(axis=1) + noise(150, 1, 1).x0)
+    if untidiness == "gap":
+        data.loc[0, "x00"] = np.nan
+    else:
+        data["x00"] = pd.qcut(data["x00"], 3, labels=list("abc"))
+    rec = recipe("y ~ .", data).step_select_ubayfs(max_fdr=0.1, n_resamples=5)
+    assert set(rec.prep().step(1).selected) == set(data.columns[:5])
 
-    gappy = planted().assign(x2=lambda d: d.x2.mask(d.index < 9))
-    assert (member(planted()), member(gappy)) == ("select_lasso", "select_mrmr")
+
+@pytest.mark.parametrize("rule", [{"top_p": 2}, {"max_fdr": 0.1}])
+def test_the_default_member_takes_untidy_survival(rule):
+    data = table("survival/veteran").assign(karno=lambda d: d["karno"].mask(d.index < 3))
+    rec = recipe("Surv(time, status) ~ .", data).step_select_ubayfs(n_resamples=10, **rule)
+    assert set(rec.prep().step(1).selected) == {"karno", "celltype"}
+
+
+def test_a_function_may_score_decoys_by_name():
+    member = fs.step_select_function(lambda x, y: x.corrwith(y).abs())
+    prepped = voted(study(CLEAR), steps=[member], max_fdr=0.1, n_resamples=3)
+    assert set(prepped.step(1).selected) == {"x00", "x01"}

@@ -7,11 +7,11 @@ import numpy as np
 from fsteps.numerics.blocks import code_type
 from fsteps.numerics.correlation import CorrelationMethod
 from fsteps.numerics.moments import observed_share, standardized
-from fsteps.numerics.order import ranks
 from fsteps.numerics.outcomes import Numbers
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights
 from fsteps.scoring.dataset import Dataset, Scores
 from fsteps.scoring.univariate.null_models import Linear, NullModel, cross_table, null_model
+from fsteps.scoring.univariate.partial_ranks import partial_ranks, widened
 from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, corrected
 from fsteps.scoring.univariate.score_test import ScoreTest
 from fsteps.scoring.univariate.significance import Tests, f_test, ratio
@@ -152,16 +152,16 @@ def fisher(data: Dataset) -> Floats:
 def correlation(data: Dataset, method: CorrelationMethod) -> Scores:
     """Under survival only the columns are ranked: the residuals' ranks would betray the censoring."""
     by_rank = method == "spearman"
-    given = data.given.with_ranks() if data.given and by_rank else data.given
-    test = ScoreTest(
-        Linear(data.sampling, given, data.outcome.values, by_rank)
-        if isinstance(data.outcome, Numbers)
-        else null_model(data.outcome, data.sampling, given)
-    )
+    given = widened(data.given, data.outcome) if data.given and by_rank else data.given
+    if by_rank and isinstance(data.outcome, Numbers):
+        y = partial_ranks(data.y[:, None], given, data.weights)[:, 0]
+        test = ScoreTest(Linear(data.sampling, given, y, by_rank))
+    else:
+        test = ScoreTest(null_model(data.outcome, data.sampling, given))
 
     def of_block(span: slice) -> Floats:
         x = data.block(span) if by_rank else data.unit_scaled(span)
-        result = test.of_numbers(ranks(x, data.weights) if by_rank else x)
+        result = test.of_numbers(partial_ranks(x, given, data.weights) if by_rank else x)
         if data.given and by_rank:
             result[:, data.given.explains(x)] = np.nan
         return np.vstack([result, np.abs(result[3]) * np.sqrt(_observed_shares(data, span, x))])

@@ -17,9 +17,11 @@ from fsteps.numerics.regression import residuals
 from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.arrays import Bools, Floats, Ints, check_size
 from fsteps.scoring.given import Given
+from fsteps.scoring.univariate.significance import f_test, ratio
 
 NEGLIGIBLE = 1e-9
 _BINS = 32
+_LEAST_FOR_VARIANCE, _PLAIN = 10, np.log(0.001)
 
 
 def products(a: Floats, b: Floats) -> Floats:
@@ -125,6 +127,18 @@ class Linear(NullModel):
 
     def information(self, terms: Floats) -> Floats:
         return products(terms if self.sampling.weights is None else terms * self.weights, terms)
+
+    @cached_property
+    def variances(self) -> Floats | None:
+        """Each row's relative error variance, if by Levene's test the strata plainly differ."""
+        is_large = np.bincount(self.strata) >= _LEAST_FOR_VARIANCE
+        cells = np.unique(np.where(is_large[self.strata], self.strata, -1), return_inverse=True)[1]
+        sizes, errors = np.bincount(cells), np.abs(self.residuals[0])
+        means = (np.bincount(cells, errors) / sizes)[cells]
+        df = np.array([[len(sizes) - 1.0], [len(cells) - len(sizes)]])
+        if not f_test(ratio(means.var(keepdims=True), errors.var()), *df)[0][0] < _PLAIN:
+            return None
+        return np.asarray((np.bincount(cells, errors**2) / sizes)[cells] / np.mean(errors**2))
 
     def _target_on(self, observed: Bools) -> Floats:
         values = super()._target_on(observed)

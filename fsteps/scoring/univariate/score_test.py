@@ -3,7 +3,13 @@
 import numpy as np
 
 from fsteps.runtime.arrays import Bools, Floats, Ints, check_size, column_spans
-from fsteps.scoring.univariate.null_models import Linear, NullModel, cross_table, solve_scores
+from fsteps.scoring.univariate.null_models import (
+    Linear,
+    NullModel,
+    cross_table,
+    products,
+    solve_scores,
+)
 from fsteps.scoring.univariate.related_rows import RelatedRows
 from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, corrected, rests_on_few_rows
 from fsteps.scoring.univariate.significance import f_test, log_chi_squared_tail, ratio
@@ -109,7 +115,14 @@ class ScoreTest:
             lengths = np.vecdot(terms, terms).max(axis=1)
             _, explained, df = solve_scores(null.information(terms), shared, lengths)
             share = np.minimum(ratio(explained, squares), 1)
-            log_p, statistic = f_test(share, df, n_rows - 1 - n_given - df)
+            evidence = share
+            if null.is_adjusted and null.has_plain_rows and null.variances is not None:
+                # A column that is noisy where the outcome is has larger chance correlations.
+                spread = products(terms * null.variances, terms)
+                evidence = np.minimum(
+                    share, ratio(solve_scores(spread, shared, lengths)[1], squares)
+                )
+            log_p, statistic = f_test(evidence, df, n_rows - 1 - n_given - df)
         else:
             slopes, chi_squared, df = self._solved(terms)
             # Many given terms inflate the statistic: in matched pairs, they double it.
