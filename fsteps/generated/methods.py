@@ -2533,6 +2533,7 @@ class StepMethods:
         *columns: Columns,
         robust: bool = True,
         random_state: int = 0,
+        untidy: bool = False,
         outcome: str | int | None = None,
         given: Columns = (),
         top_p: int | None = None,
@@ -2554,6 +2555,8 @@ class StepMethods:
             *columns: Names or selectors; by default, all predictors.
             robust: Clip wild values first, in the columns and in a numeric outcome.
             random_state: Seeds the folds.
+            untidy: Take missing values and nominal columns too. A gap gets its column's mean, or its
+                fit on the given columns, and a nominal column scores as the first of its levels to enter.
             outcome: The outcome to score against, if the recipe has several.
             given: Columns to adjust for, such as age or site. A candidate scores for what it adds to them.
             top_p: Keep the best so many.
@@ -2586,6 +2589,7 @@ class StepMethods:
                 drop=drop,
                 robust=robust,
                 random_state=random_state,
+                untidy=untidy,
             )
         )
 
@@ -3189,8 +3193,9 @@ class StepMethods:
         Args:
             *columns: Names or selectors; by default, all predictors.
             steps: The members that vote. By default, the unbroken run of `drop=False` steps directly
-                before this one; or else mRMR, or with `max_fdr`, lasso. A member with no keep rule takes
-                this step's size, or with `max_fdr`, the root of the number of columns.
+                before this one; or else mRMR, or with `max_fdr`, lasso, or for survival with gaps or
+                nominal columns, the Cox test. A member with no keep rule takes this step's size, or
+                with `max_fdr`, the root of the number of columns.
             n_resamples: How many subsets of the rows each member selects on. By default 100, or with
                 `max_fdr`, 20 for each set of decoys.
             train_fraction: The share of each class in a subset. By default 0.75, or with `max_fdr`, 0.5.

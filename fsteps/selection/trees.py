@@ -21,7 +21,7 @@ class _TreeStep(SelectionStep, case_weights="used"):
 
     def prepared(self, data: Candidates) -> Candidates:
         """Trees see only a column's order, so columns need clipping only before they are adjusted."""
-        if isinstance(data.outcome, Numbers):
+        if isinstance(data.outcome, Numbers) and not data.given:
             data = replace(data, outcome=Numbers(_tamed(data.y)))
         return super().prepared(data.clipped(FAR_OUT) if data.given else data)
 
