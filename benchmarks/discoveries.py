@@ -27,6 +27,8 @@ PROBLEMS = [
     ("ad_data", 10, "straight", "classes", 0.85),
     ("ad_data", 6, "curved", "numbers", 0.6),
     ("pd_speech", 6, "straight", "numbers", 0.7),
+    ("independent 400x500", 9, "straight", "eight classes", 0.8),
+    ("independent 60x200", 0, "straight", "eight classes", 0),
     ("independent 200x2000", 0, "straight", "classes", 0),
     ("tissue_gene_expression", 0, "straight", "numbers", 0),
 ]
@@ -51,7 +53,7 @@ def planted(problem, seed):
     name, count, effects, outcome, share = problem
     x, random = predictors(name), np.random.default_rng([seed, count])
     true = random.choice(x.shape[1], count, replace=False)
-    signal = np.zeros(len(x))
+    signal = np.zeros((3 if outcome == "eight classes" else 1, len(x)))
     for number, j in enumerate(true):
         z = (
             x[:, j].clip(-3, 3)
@@ -59,15 +61,13 @@ def planted(problem, seed):
             else 3.4 * (rankdata(x[:, j]) / len(x) - 0.5)
         )
         term = _CURVES[number % 4 * (effects == "curved")](z)
-        signal += random.choice([-1, 1]) * random.uniform(0.7, 1.3) * term / term.std()
-    y = np.sqrt(share) * signal / (signal.std() or 1) + np.sqrt(1 - share) * random.normal(
-        size=len(x)
-    )
-    return (
-        x,
-        1 * (y > np.median(y)) if outcome == "classes" else y,
-        np.abs(x[:, true].T @ x) / len(x) >= NEAR_COPY,
-    )
+        weight = random.choice([-1, 1]) * random.uniform(0.7, 1.3)
+        signal[number % len(signal)] += weight * term / term.std()
+    noise = random.normal(size=signal.shape)
+    y = np.sqrt(share) * signal / (signal.std() or 1) + np.sqrt(1 - share) * noise
+    classes = 2 ** np.arange(len(y)) @ (y > np.median(y, axis=1, keepdims=True))
+    counts_as = np.abs(x[:, true].T @ x) / len(x) >= NEAR_COPY
+    return x, y[0] if outcome == "numbers" else classes, counts_as
 
 
 def ours(method, **params):
@@ -78,18 +78,27 @@ def ours(method, **params):
     return select
 
 
+def has_many_classes(y):
+    """IPSS and knockpy take numbers or two classes."""
+    return y.dtype.kind == "i" and y.max() > 1
+
+
 def by_ipss(selector):
     def select(x, y):
         from ipss import ipss
 
-        return ipss(x, y, selector=selector, target_fdr=RATE, n_jobs=2)["selected_features"]
+        if has_many_classes(y):
+            return None
+        return ipss(x, y, selector=selector, target_fdr=RATE, n_jobs=1)["selected_features"]
 
     return select
 
 
 def by_abess(x, y):
-    from abess import LinearRegression, LogisticRegression
+    from abess import LinearRegression, LogisticRegression, MultinomialRegression
 
+    if has_many_classes(y):
+        return np.flatnonzero(MultinomialRegression().fit(x, y).coef_.any(axis=1))
     model = LogisticRegression() if y.dtype.kind == "i" else LinearRegression()
     return np.flatnonzero(model.fit(x, y).coef_)
 
@@ -97,7 +106,8 @@ def by_abess(x, y):
 def by_knockoffs(x, y):
     from knockpy import KnockoffFilter
 
-    if x.shape[1] > 1000:  # Its covariance matrix alone takes minutes.
+    # With more columns, its covariance matrix alone takes minutes.
+    if x.shape[1] > 1000 or has_many_classes(y):
         return None
     knockoffs = KnockoffFilter(
         ksampler="gaussian", fstat="lasso", knockoff_kwargs={"method": "mvr"}
@@ -119,17 +129,17 @@ PEERS = {
 
 
 def trial(select, problem, seed):
-    """The share of true columns found, the share of picks that are false, and the seconds."""
+    """The share of true columns found, the share of picks that are false, the seconds and CPU seconds."""
     x, y, counts_as = planted(problem, seed)
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-        started = time.perf_counter()
+        started = np.array([time.perf_counter(), time.process_time()])
         picks = select(x, y)
-        seconds = time.perf_counter() - started
+        seconds = np.array([time.perf_counter(), time.process_time()]) - started
     if picks is None:
-        return np.nan, np.nan, np.nan
+        return (np.nan,) * 4
     hits = counts_as[:, np.array(picks, dtype=int)]
     found = hits.any(axis=1).mean() if len(hits) else np.nan
-    return found, (~hits.any(axis=0)).sum() / max(len(picks), 1), seconds
+    return found, (~hits.any(axis=0)).sum() / max(len(picks), 1), *seconds
 
 
 def report(methods, n_draws):
@@ -146,21 +156,23 @@ def report(methods, n_draws):
             for r in results.values()
         )
         row(f"{name}: {count} {effects}, {outcome}" if count else f"{name}: noise", *cells)
-    heading("Over all problems", "Method", "Found", "False share", "Worst problem", "Time")
+    heading(
+        "Over all problems", "Method", "Found", "False share", "Worst problem", "Time", "CPU time"
+    )
     for name, result in results.items():
-        found, false, seconds = np.nanmean(result, axis=0)
+        found, false, *seconds = np.nanmean(result, axis=0)
         row(
             name,
             f"{found:.0%}",
             f"{false:.0%}",
             f"{np.nanmax(result[:, 1]):.0%}",
-            duration(seconds),
+            *map(duration, seconds),
         )
 
 
 def discoveries():
-    report({"spikeslab": OURS["spikeslab"]}, 5)
+    report({"spikeslab": OURS["spikeslab"]}, 4)
 
 
-def discoveries_beside_peers():
-    report(OURS | PEERS, 5)
+def discoveries_beside_peers(n_draws=5):
+    report(OURS | PEERS, n_draws)

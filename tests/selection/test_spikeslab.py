@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
+from sklearn.datasets import load_iris
 
 from fsteps import recipe
 from tests.support import noise, planted, scores, select
@@ -25,14 +26,15 @@ def enumerated(x, y, curves):
         for v, r in zip(x.T, places.T, strict=True)
     ]
     slabs = stats.invgamma(2, scale=2 * 0.03 * (n - 1)).ppf((np.arange(60) + 0.5) / 60)
+    prior_rows = 1 + 10 * (y.shape[1] - 1)
     models, weights = np.array(list(product((0, 1, 5) if curves else (0, 1), repeat=p))), []
     for sizes in models:
         b = np.hstack([basis[:, :size] for basis, size in zip(bases, sizes, strict=True)])
         scales = np.concatenate([np.array([1, 0.4, 0.4, 0.4, 0.4])[:size] for size in sizes])
         covariance = np.eye(n) + slabs[:, None, None] * ((b * scales) @ b.T)
-        scatter = np.eye(y.shape[1]) + y.T @ np.linalg.solve(covariance, y[None])
+        scatter = prior_rows * np.eye(y.shape[1]) + y.T @ np.linalg.solve(covariance, y[None])
         fit = -y.shape[1] / 2 * np.linalg.slogdet(covariance)[1]
-        fit -= (n - 1 + y.shape[1]) / 2 * np.linalg.slogdet(scatter)[1]
+        fit -= (n - 1 + prior_rows) / 2 * np.linalg.slogdet(scatter)[1]
         k = np.count_nonzero(sizes)
         forms = curves * (np.log(0.7) * (sizes == 1).sum() + np.log(0.3) * (sizes == 5).sum())
         weights.append(special.logsumexp(fit) + special.betaln(1 + k, 2.2 * p - k) + forms)
@@ -100,6 +102,53 @@ def test_a_flattening_probability_brings_in_no_further_column():
     assert sorted(select("spikeslab", data.assign(y=y)).selected) == ["x0", "x1"]
 
 
+@pytest.mark.parametrize("slope", [8, 1e9])
+def test_nearly_separable_classes_bring_in_no_noise(slope):
+    for seed in range(3):
+        data = noise(1000, 100, seed)
+        y = slope * (data["x000"] + data["x001"]) > rng(seed + 9).logistic(size=1000)
+        assert sorted(select("spikeslab", data.assign(y=y)).selected) == ["x000", "x001"]
+
+
+def test_well_parted_classes():
+    iris = load_iris(as_frame=True).frame.rename(columns={"target": "y"})
+    assert sorted(select("spikeslab", iris).selected) == ["petal length (cm)", "petal width (cm)"]
+
+
+def test_finds_the_markers_of_many_classes():
+    data, y = noise(140, 300), np.arange(140) % 7
+    data.iloc[:, :6] += 4 * (y[:, None] == np.arange(6))
+    assert sorted(select("spikeslab", data.assign(y=y.astype(str))).selected) == list(data)[:6]
+
+
+def trajectories(seed):
+    """30 patients, each with a level and a slope of their own in every column."""
+    patient, time = np.arange(180) // 6, np.arange(180)[:, None] % 6 / 2.5
+    levels, slopes = rng(seed + 50).normal(size=(2, 30, 201))[:, patient]
+    data = 0.5 * noise(180, 201, seed) + levels + slopes * time
+    return data.rename(columns={"x200": "y"}).assign(patient=patient)
+
+
+def noisy_site(seed):
+    site = np.arange(300) < 60
+    data = noise(300, 501, seed).mul(np.where(site, 3, 1), axis=0)
+    return data.rename(columns={"x500": "y"}).assign(site=site.astype(str))
+
+
+@pytest.mark.parametrize(("study", "given"), [(trajectories, []), (noisy_site, "site")])
+@pytest.mark.parametrize("effect", [0, 2])
+@pytest.mark.filterwarnings("ignore:.*found no column")
+def test_unequal_or_drifting_errors_bring_in_no_noise(study, given, effect):
+    true, n_false = {"x000", "x001"} if effect else set(), 0
+    for seed in range(4):
+        data = study(seed)
+        data["y"] += effect * (data["x000"] + data["x001"])
+        found = set(select("spikeslab", data, given=given).selected)
+        assert found >= true
+        n_false += len(found - true)
+    assert n_false <= 1
+
+
 def repeated_visits(seed):
     patient = np.arange(180) // 6
     data = noise(30, 100, seed).iloc[patient].reset_index(drop=True) + 0.3 * noise(
@@ -122,6 +171,9 @@ NULL_STUDIES = {
         y=np.arange(200) % 2, w=rng(seed).lognormal(0, 1.2, 200)
     ),
     "long tails": lambda seed: np.exp(1.5 * noise(150, 601, seed)).rename(columns={"x600": "y"}),
+    "rare classes": lambda seed: noise(200, 300, seed).assign(y=[*"ab" * 99, "c", "d"]),
+    "many classes": lambda seed: noise(60, 200, seed).assign(y=[*"abcdefghijkl" * 5]),
+    "an unknown noisy site": lambda seed: noisy_site(seed).drop(columns="site"),
     "rare values": lambda seed: (
         (noise(200, 600, seed) > 2.3).astype(int).assign(y=np.arange(200) < 12)
     ),

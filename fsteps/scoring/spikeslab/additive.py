@@ -1,19 +1,17 @@
 """An additive model in standard form: orthonormal terms, and rows that are independent and equal."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from fsteps.numerics.moments import centre, nonzero, standardized
+from fsteps.numerics.moments import centre, standardized
 from fsteps.numerics.order import ranks
 from fsteps.numerics.outcomes import Survival
-from fsteps.runtime.arrays import Bools, Floats, Ints, check_size, column_spans
+from fsteps.runtime.arrays import Bools, Floats, Ints, check_size
 from fsteps.scoring.dataset import Dataset
 
 _CURVE_SCALE = 1 / 2.5
-# A column more peaked than this rests on a few rows.
-_USUAL_KURTOSIS = 6
 _VOID = 1e-6
 
 
@@ -53,29 +51,6 @@ class Terms:
     def _fields(self) -> tuple[Floats, ...]:
         return self.vectors, self.owners, self.is_curve, self.scales, self.lengths, self.handicaps
 
-    def handicapped(self, y: Floats, is_smooth: Bools) -> "Terms":
-        """Where a rare value meets a rare outcome, normal errors see far more evidence than there is.
-
-        A peaked column gives up the part that a variance from its own rows would not see. If it and
-        the outcome are smooth, that variance is about what its other rows predict.
-        """
-        straight, handicaps = np.flatnonzero(~self.is_curve), np.zeros(len(self.owners))
-        kurtosis = y.shape[1] * np.einsum("ij,ij,ij,ij->i", *[self.vectors[straight]] * 4)
-        peaked = np.flatnonzero(
-            np.isin(self.owners, self.owners[straight[kurtosis > _USUAL_KURTOSIS]])
-        )
-        sizes = (y**2).mean(axis=0)
-        for span in column_spans(y.shape[1], len(peaked)):
-            vectors, smooth = self.vectors[peaked[span]], is_smooth[self.owners[peaked[span]]]
-            products, leverages = vectors @ y.T, vectors**2
-            variances = leverages @ sizes
-            errors = y[0] - products[smooth, :1] * vectors[smooth]
-            errors /= np.maximum(1 - leverages[smooth], 1e-3)
-            variances[smooth] = np.vecdot(leverages[smooth], errors**2)
-            trusted = np.minimum(sizes.mean() / nonzero(variances), 1)
-            handicaps[peaked[span]] = (products**2).sum(axis=1) / 2 * (1 - trusted)
-        return replace(self, handicaps=handicaps)
-
 
 class Rows:
     """Takes columns to rows that count equally, less their fit on a constant and the given columns.
@@ -88,6 +63,8 @@ class Rows:
         self.sampling, self.alike = data.sampling, alike
         self.weights = np.ones(data.n_rows) if data.weights is None else data.weights
         self.precisions = precisions
+        self.has_repeats = alike < 1 and self.sampling.n_units < data.n_rows
+        """Whether a group keeps several rows."""
         self.sizes = np.bincount(self.sampling.units)
         self.totals = np.bincount(self.sampling.units, self.weights)
         given = [data.given.basis] if data.given else []
@@ -154,7 +131,9 @@ def terms_of(data: Dataset, rows: Rows, curves: bool) -> Terms:
         if nominal.all():
             return found
         x = x.T[~nominal].T if nominal.any() else x
-        shapes = [x, *_curves(x, data.store.floats(columns[~nominal]))] if curves else [x]
+        shapes = [x, *_polynomials(x)] if curves else [x]
+        if curves and not data.n_classes:  # The tails that clipping cut off.
+            shapes.append(data.store.floats(columns[~nominal]) - x)
         return [*found, _number_terms(shapes, columns[~nominal], rows)]
 
     pieces = [terms._fields() for found in data.each_block(of_block) for terms in found]
@@ -163,11 +142,11 @@ def terms_of(data: Dataset, rows: Rows, curves: bool) -> Terms:
     return Terms(*(values[order] for values in fields))
 
 
-def _curves(x: Floats, unclipped: Floats) -> list[Floats]:
-    """Legendre polynomials of the ranks, once made orthogonal; and the tails that clipping cut off."""
+def _polynomials(x: Floats) -> list[Floats]:
+    """Legendre polynomials of the ranks, once made orthogonal."""
     place = (2 * ranks(x) - 1) / (len(x) - np.isnan(x).sum(axis=0)) - 1
     square = place * place
-    return [place, square, square * place, square * square, unclipped - x]
+    return [place, square, square * place, square * square]
 
 
 def _number_terms(raw: list[Floats], columns: Ints, rows: Rows) -> Terms:

@@ -18,6 +18,7 @@ CURVED_SHARE = 0.3
 SLAB_DEGREES, SLAB_PER_ROW = 4, 0.03
 ABSENCES_PER_COLUMN = 1.2
 _SWAPS, _ALIKE = 4, 0.7
+_ROWS_PER_RESPONSE = 10
 
 
 def log_priors(terms: Terms) -> Floats:
@@ -29,13 +30,20 @@ def log_priors(terms: Terms) -> Floats:
 
 
 class Chains:
-    """`y` has a row for each response; their cross-products are `n_rows` times the identity."""
+    """`y` has a row for each response; their cross-products are `n_rows` times the identity.
+
+    `least_error` is a floor for the errors' standard deviation, where there is one response.
+    """
 
     states: Ints
     coefficients: Floats
 
-    def __init__(self, y: Floats, n_rows: float, n_columns: int, seed: int) -> None:
-        self.y, self.n_rows, self.n_columns = y, n_rows, n_columns
+    def __init__(
+        self, y: Floats, n_rows: float, n_columns: int, seed: int, least_error: float
+    ) -> None:
+        self.y, self.n_rows, self.n_columns, self.least_error = y, n_rows, n_columns, least_error
+        self.prior_rows = 1 + _ROWS_PER_RESPONSE * (len(y) - 1)
+        """The errors' prior is as so many more rows, which the columns do not explain."""
         self.random = np.random.default_rng(seed)
         self.slab = np.full(N_CHAINS, SLAB_PER_ROW * n_rows)
         self.log_odds = np.full(N_CHAINS, -np.log(ABSENCES_PER_COLUMN * n_columns))
@@ -95,13 +103,15 @@ class Chains:
         random, beta, width = self.random, self.coefficients, len(self.y)
         n_terms, n_in = np.count_nonzero(beta[:, 0], axis=1), np.count_nonzero(self.states, axis=1)
         sizes = (beta / scales) @ beta.mT
-        # The errors' prior is as one more row, which the columns do not explain.
-        scatter = (self.n_rows + 1) * np.eye(width) - beta @ (self.products + self.left).mT
+        n_rows = self.n_rows + self.prior_rows
+        scatter = n_rows * np.eye(width) - beta @ self.products.T - self.left @ beta.mT
         scatter += sizes / self.slab[:, None, None]
-        degrees = self.n_rows + n_terms[:, None] + width - np.arange(width)
+        degrees = n_rows + n_terms[:, None] - np.arange(width)
         bartlett = np.triu(random.standard_normal(scatter.shape), 1)
         bartlett += np.sqrt(random.chisquare(degrees))[:, None] * np.eye(width)
         self.whitening = bartlett @ np.linalg.inv(np.linalg.cholesky(scatter))
+        if self.least_error:
+            self.whitening = np.minimum(self.whitening, 1 / self.least_error)
         squares = np.einsum("cij,cjk,cik->c", self.whitening, sizes, self.whitening)
         squares += SLAB_DEGREES * SLAB_PER_ROW * self.n_rows
         self.slab = squares / random.chisquare(SLAB_DEGREES + n_terms * width)

@@ -15,6 +15,7 @@ from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.runtime.workers import one_blas_thread
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.given import Given
+from fsteps.scoring.spikeslab import handicaps
 from fsteps.scoring.spikeslab.additive import Rows, Terms, likeness, responses, terms_of
 from fsteps.scoring.spikeslab.gibbs import N_CHAINS, Chains, log_priors
 
@@ -23,6 +24,7 @@ _FIRST_POOL, _MOST_TERMS, _MOST_GROWTHS = 200, 6000, 8
 _WORTH_A_PLACE, _WORTH_ANOTHER_LOOK = 0.002, 0.05
 _WARM_UP, _SWEEPS, _MOST_DOUBLINGS = 25, 150, 3
 _AGREEMENT = 0.1
+_MOST_REVISIONS, _SAME_INFLATION = 4, 0.03
 _LEAST_INFORMATION, _LEAST_PRECISION = 2, 0.01
 
 
@@ -128,14 +130,14 @@ def _fit(
     varies = lengths > 1e-9 * np.sqrt(len(y))
     if not varies.any() or not len(terms.owners):
         return Posterior(*figures)
-    chains = Chains(
-        directions[varies] * np.sqrt(rows.count), rows.count, among or len(terms.columns), seed
-    )
+    # Errors with known precisions have a variance of 1. Less would only mean that few rows are in doubt.
+    least_error = 0 if rows.precisions is None else np.sqrt(rows.weights.sum()) / lengths[0] / scale
+    standard = directions[varies] * np.sqrt(rows.count)
+    chains = Chains(standard, rows.count, among or len(terms.columns), seed, least_error)
     is_smooth = np.zeros(data.n_columns, dtype=bool)
     if data.outcome.task == "regression" and not is_heavily_tied(y.copy())[0]:
         is_smooth = ~data.nominal & ~data.by_column(is_heavily_tied)
-    terms = terms.handicapped(chains.y, is_smooth)
-    _find_pool(chains, terms)
+    terms = _warm_up(chains, terms, rows, is_smooth)
     for doubling in data.workers.track(range(_MOST_DOUBLINGS + 1), _MOST_DOUBLINGS + 1):
         chains.run(_SWEEPS * 2 ** max(doubling - 1, 0), n_samples=4)
         by_chain, stand_ins = _judged_together(chains)
@@ -198,12 +200,28 @@ def _inside(chains: Chains, pool: Terms, unseen_slopes: Floats) -> tuple[Floats,
     )
 
 
+def _warm_up(chains: Chains, terms: Terms, rows: Rows, is_smooth: Bools) -> Terms:
+    """The terms with their handicaps. Strong columns hide what the errors are like until they are in."""
+    for_rare = handicaps.for_rare_values(terms, chains, is_smooth)
+    inflation = handicaps.inflation_of(terms, rows, chains.y)
+    for _ in range(_MOST_REVISIONS):
+        for_inflation = handicaps.for_inflation(terms, chains, inflation)
+        terms = replace(terms, handicaps=for_rare + for_inflation)
+        _find_pool(chains, terms)
+        errors = chains.y - chains.coefficient_sums / len(chains.draws) / N_CHAINS @ chains.vectors
+        before, inflation = inflation, handicaps.inflation_of(terms, rows, errors)
+        if np.abs(inflation / before - 1).mean() < _SAME_INFLATION:
+            break
+    chains.forget()
+    return terms
+
+
 def _find_pool(chains: Chains, terms: Terms) -> None:
     """Warm the chains up, and take in the columns that could join their models or replace a member."""
     sizes = np.diff(terms.starts)
     marginal = _log_factors(terms, chains.y[None], chains.slab[:1])[0][0]
     newcomers = np.argsort(-marginal, kind="stable")[:_FIRST_POOL]
-    inside = np.zeros(len(sizes), dtype=bool)
+    inside = np.isin(terms.columns, chains.pool.columns if chains.pool else [])
     for growth in range(_MOST_GROWTHS + 1):
         room = np.cumsum(sizes[newcomers]) <= max(
             _MOST_TERMS - sizes[inside].sum(), sizes[newcomers[0]]
@@ -221,8 +239,8 @@ def _find_pool(chains: Chains, terms: Terms) -> None:
         ]
         if promise.max() < (_WORTH_ANOTHER_LOOK if growth else _WORTH_A_PLACE * 2):
             break
-    chains.run(_WARM_UP, n_samples=0)
     chains.forget()
+    chains.run(_WARM_UP, n_samples=0)
 
 
 def _as_replacements(chains: Chains, terms: Terms) -> Floats:
