@@ -175,4 +175,5 @@ def discoveries():
 
 
 def discoveries_beside_peers(n_draws=5):
+    """Compare the CPU times: IPSS runs in one process, so that all of its work is counted."""
     report(OURS | PEERS, n_draws)
