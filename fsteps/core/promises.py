@@ -37,7 +37,7 @@ def check_kinds(step: Step, columns: list[Name], schema: Schema) -> None:
 
 def check_new_names(fitted: Fitted, schema: Schema) -> None:
     new = fitted.creates
-    taken = [new[j] for j in np.flatnonzero(schema.names.locate(new) >= 0)] if new else []
+    taken = [new[j] for j in np.flatnonzero(schema.names.locate(new) >= 0).tolist()] if new else []
     taken = [name for name in taken if name not in fitted.renames]
     if len(set(new)) < len(new):
         taken += [name for name, count in Counter(new).items() if count > 1]
