@@ -160,8 +160,14 @@ class Sampling:
 
     def bootstrap(self, random: Generator) -> Ints:
         """How often each row is drawn, when as many units as there are are drawn with replacement."""
-        drawn = np.bincount(random.integers(self.n_units, size=self.n_units), None, self.n_units)
-        return drawn if self.groups is None else drawn[self.groups]
+        return np.asarray(self.bootstraps(1, random)[0])
+
+    def bootstraps(self, count: int, random: Generator) -> Ints:
+        """A row for each of so many bootstraps."""
+        cells = random.integers(self.n_units, size=(count, self.n_units))
+        cells += self.n_units * np.arange(count)[:, None]
+        drawn = np.bincount(cells.ravel(), None, cells.size).reshape(cells.shape)
+        return drawn if self.groups is None else drawn.take(self.groups, axis=1)
 
     def shuffle(self, random: Generator, within: Ints | None = None) -> Ints:
         """For each row, the row whose values it takes; from its own stratum of `within`, if given.

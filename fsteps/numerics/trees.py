@@ -86,8 +86,7 @@ class Grower:
 
     def bagged(self, batch: slice, random: Generator) -> Trees:
         """Trees on bootstrap samples of the rows, or of their groups."""
-        drawn = [self.sampling.bootstrap(random) for _ in range(batch.start, batch.stop)]
-        return self._grow(np.array(drawn), random)
+        return self._grow(self.sampling.bootstraps(batch.stop - batch.start, random), random)
 
     def out_of_bag(self, trees: Trees, donors: Ints) -> tuple[float, Floats]:
         """The sum of the trees' mean out-of-bag losses, and each one's rise when a column is shuffled.

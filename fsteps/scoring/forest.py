@@ -55,7 +55,7 @@ def _after_pruning(tree: Trees, cost: float) -> Ints:
 def shuffled_rows(sampling: Sampling, random: Generator) -> Ints:
     """For each row, the row whose values it takes."""
     if sampling.groups is None:
-        return sampling.shuffle(random)
+        return random.permutation(sampling.n_rows)
     # Swapping groups alone would leave a column such as the visit's number as it was.
     return np.asarray(sampling.shuffle_within_groups(random)[sampling.shuffle(random)])
 
