@@ -7,12 +7,41 @@ numeric or nominal. Missing values are put right afterwards; see `gaps`.
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe import numbers
 
 from fsteps.runtime.arrays import Array, Floats, Ints
 from fsteps.runtime.jit import kernel
 
 CHUNK = 512
 TIE = 1e-10
+_trailing_zeros: Any = numbers.trailing_zeros
+
+
+@kernel
+def lay_out(columns: Floats, scales: Floats, order: Ints, first: int, z: Floats) -> None:
+    """Write `columns`, which are used up, to `z` from its column `first`, with the rows in `order`.
+
+    Each has a row of `scales`: the two limits to clip it at, what to subtract, and what to divide by.
+    """
+    for start in range(0, len(columns), 32):
+        part = columns[start : start + 32]
+        for j in range(len(part)):
+            low, high = scales[start + j, 0], scales[start + j, 1]
+            origin, width = scales[start + j, 2], scales[start + j, 3]
+            for i in range(len(order)):
+                part[j, i] = (min(max(part[j, i], low), high) - origin) / width
+        for i in range(len(order)):
+            row, out = np.uint64(order[i]), z[i, first + start :]
+            for j in range(len(part)):
+                out[j] = part[j, row]
+
+
+@kernel
+def from_products(down: Floats, across: Floats, out: Floats) -> None:
+    """Turn products into squared distances, given the squared lengths `down` and `across`."""
+    for i in range(len(down)):
+        for j in range(len(across)):
+            out[i, j] = down[i] + across[j] - (out[i, j] + out[i, j])
 
 
 @kernel
@@ -23,7 +52,7 @@ def _overlap(a: Any, b: Any, match: Any) -> Any:
 
 
 @kernel
-def add_overlaps(points: Floats, rows: Ints, match: Any, factor: Any, out: Floats) -> None:
+def add_overlaps(rows: Floats, points: Floats, match: Any, factor: Any, out: Floats) -> None:
     """Add `factor` times the overlap of each of `rows` with every point, two by four at a time.
 
     Numbers overlap by their minimum, as |a - b| = a + b - 2 min(a, b), and codes by `match` where
@@ -40,7 +69,7 @@ def add_overlaps(points: Floats, rows: Ints, match: Any, factor: Any, out: Float
                     points[min(j + 3, last_j), start:stop],
                 )
                 for i in range(first, min(first + 64, len(rows)), 2):
-                    u, v = points[rows[i], start:stop], points[rows[min(i + 1, last_i)], start:stop]
+                    u, v = rows[i, start:stop], rows[min(i + 1, last_i), start:stop]
                     au = bu = cu = du = av = bv = cv = dv = np.float32(0)
                     for k in range(len(u)):
                         au += factor * _overlap(a[k], u[k], match)
@@ -120,8 +149,8 @@ def add_differences(
     z: Floats, left: Ints, right: Ints, weights: Floats, squared: bool, out: Floats
 ) -> None:
     """Add each pair's difference in every column, times its weight. Runs of one `left` go four at a time."""
-    for start in range(0, z.shape[1], CHUNK // 4):
-        stop, pair = start + CHUNK // 4, 0
+    for start in range(0, z.shape[1], 2 * CHUNK):
+        stop, pair = start + 2 * CHUNK, 0
         totals = out[start:stop]
         while pair < len(left):
             own, a = z[left[pair], start:stop], z[right[pair], start:stop]
@@ -236,16 +265,52 @@ def _keep_smallest(best: Floats, k: int, value: float) -> None:
 
 
 @kernel
-def _shortlist(
-    rough: Floats, first: int, units: Ints, own: int, margin: float, best: Floats, close: Ints
-) -> tuple[int, int]:
-    """List the rows of other units that may be among the nearest. Returns how many, and how many are wanted."""
-    best[:], limit, n_listed = 1e300, 1e300, 0
-    for j in range(len(rough)):
-        if rough[j] <= limit and units[first + j] != own:
-            _keep_smallest(best, len(best), np.float64(rough[j]))
-            close[n_listed], n_listed, limit = first + j, n_listed + 1, best[-1] + margin
-    return n_listed, min(len(best), n_listed)
+def bound_smallest(values: Ints, class_starts: Ints, new: Ints, best: Ints, bounds: Ints) -> None:
+    """Lower `bounds` towards the k-th smallest value in each class and column. `best` has k rows.
+
+    They become the k-th smallest among the minima of runs of rows, which takes no branch to find.
+    """
+    k = len(best)
+    for number in range(len(bounds)):
+        for place in range(k):
+            for i in range(len(new)):
+                best[place, i] = bounds[number, i]
+        first, stop = class_starts[number], class_starts[number + 1]
+        run = max((stop - first) // (16 * k), 1)
+        for start in range(first, stop, run):
+            for i in range(len(new)):
+                new[i] = values[start, i]
+            for j in range(start + 1, min(start + run, stop)):
+                for i in range(len(new)):
+                    new[i] = min(new[i], values[j, i])
+            for place in range(k):
+                for i in range(len(new)):
+                    old = best[place, i]
+                    best[place, i], new[i] = min(old, new[i]), max(old, new[i])
+        for i in range(len(new)):
+            bounds[number, i] = best[k - 1, i]
+
+
+@kernel
+def mark_within(rough: Floats, class_starts: Ints, limits: Floats, marks: Ints) -> None:
+    """Mark the rows within their class's limit in each column, 32 to a word of `marks`."""
+    for number in range(len(limits)):
+        for j in range(class_starts[number], class_starts[number + 1]):
+            bit = np.uint32(1 << (j & 31))
+            for i in range(rough.shape[1]):
+                marks[j >> 5, i] |= bit * (rough[j, i] <= limits[number, i])
+
+
+@kernel
+def _list_marked(marks: Ints, place: int, first: int, stop: int, listed: Ints) -> int:
+    """List the rows from `first` to `stop` that are marked in one column, and count them."""
+    count = 0
+    for word in range(first >> 5, (stop + 31) >> 5):
+        bits = np.int64(marks[word, place])
+        while bits:
+            listed[count] = j = 32 * word + _trailing_zeros(bits)
+            count, bits = count + ((first <= j) & (j < stop)), bits & (bits - 1)
+    return count
 
 
 @kernel
@@ -265,38 +330,40 @@ def nearest(
     squared: bool,
     rows: Ints,
     rough: Floats,
-    errors: Floats,
+    margins: Floats,
     class_starts: Ints,
-    units: Ints,
-    k: int,
+    marks: Ints,
+    work: tuple[Floats, Floats, Ints],
     pairs: Ints,
     shares: Floats,
 ) -> int:
-    """Write each row's k nearest in each class to `pairs`, and return how many; -1 if there is no room.
+    """Write each row's k nearest in each class to `pairs`, and return how many.
 
-    `rough` distances settle who is surely in or out; those within their error of the last
-    neighbour are measured exactly. Each row's shares sum to 1 within a class.
+    Among the marked, `rough` distances settle who is surely in or out; those within a margin of
+    the last neighbour are measured exactly. Each row's shares sum to 1 within a class.
     """
-    count = 0
-    best, exact, close = np.empty(k), np.empty(len(z)), np.empty(len(z), np.int64)
+    (best, exact, close), count = work, 0
     for place in range(len(rows)):
-        i, distances, margin = rows[place], rough[place], 2 * errors[place]
+        i, margin = rows[place], margins[place]
         for number in range(len(class_starts) - 1):
             first, stop = class_starts[number], class_starts[number + 1]
-            if count + stop - first > len(shares):
-                return -1
-            n_listed, wanted = _shortlist(
-                distances[first:stop], first, units, units[i], margin, best, close
-            )
-            if wanted == 0:
-                continue
-            n_close, left_over, last = 0, wanted, best[wanted - 1]
-            for j in close[:n_listed]:
-                if distances[j] < last - margin:
+            n_listed = _list_marked(marks, place, first, stop, close)
+            wanted, last = min(len(best), n_listed), 1e300
+            if n_listed > wanted:
+                best[:] = 1e300
+                for index in range(n_listed):
+                    _keep_smallest(best, wanted, np.float64(rough[close[index], place]))
+                last = best[wanted - 1]
+            n_close, left_over = 0, wanted
+            for index in range(n_listed):
+                j = close[index]
+                if n_listed == wanted or rough[j, place] < last - margin:
                     pairs[0, count], pairs[1, count], shares[count] = i, j, 1 / wanted
                     count, left_over = count + 1, left_over - 1
-                elif distances[j] <= last + margin:
+                elif rough[j, place] <= last + margin:
                     close[n_close], n_close = j, n_close + 1
+            if n_close == 0:
+                continue
             best[:] = 1e300
             for index in range(n_close):
                 is_contest = n_close > left_over

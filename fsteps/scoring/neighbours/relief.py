@@ -2,32 +2,34 @@
 
 import numpy as np
 
+from fsteps.numerics.blocks import as_run
 from fsteps.numerics.moments import mean_and_sd
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.neighbours.kernels import nearer_than_usual
-from fsteps.scoring.neighbours.search import DirectDistances, Nearest, Space
+from fsteps.scoring.neighbours.search import Distances, Nearest, Space
 
 
 def relief(data: Dataset, sample: Ints, neighbors: int, squared: bool, robust: bool) -> Floats:
     space = Space(data, squared, robust)
     starts = np.isin(space.order, sample)
-    if not data.n_classes:
-        return _for_numbers(space, Nearest(space, neighbors), np.flatnonzero(starts))
-    if robust:  # Without hits to set against them, misses favour whichever column varies most.
+    # Without hits to set against them, misses favour whichever column varies most.
+    if robust and data.n_classes:
         firsts = space.units[space.class_starts[:-1]]
         has_hits = np.bincount(space.y, space.units != firsts[space.y])[space.y] > 0
         starts &= has_hits if (starts & has_hits).any() else True
-    return _for_classes(space, Nearest(space, neighbors), np.flatnonzero(starts))
+    rows, score = np.flatnonzero(starts), _for_classes if data.n_classes else _for_numbers
+    return score(space, Nearest(space, neighbors, len(rows)), rows)
 
 
 def _for_classes(space: Space, nearest: Nearest, rows: Ints) -> Floats:
-    prior = np.bincount(space.y, space.weights) / space.weights.sum()
+    prior = np.bincount(space.y, space.weights)[space.y] / space.weights.sum()
+    rest = 1 - prior
 
     def total(block: Ints) -> Floats:
         left, right, shares = nearest.of(block)
-        own, other = space.y[left], space.y[right]
-        weights = np.where(own == other, -1, prior[other] / (1 - prior[own]))
+        weights = prior[right] / rest[left]
+        weights[space.y[left] == space.y[right]] = -1
         return space.differences(left, right, shares * weights)
 
     return np.asarray(space.sum_over(rows, total) / space.weights[rows].sum())
@@ -51,11 +53,11 @@ def _for_numbers(space: Space, nearest: Nearest, rows: Ints) -> Floats:
 
 def multisurf(data: Dataset, robust: bool) -> Floats:
     space = Space(data, squared=False, robust=robust)
-    y, manhattan = space.y.astype(float), DirectDistances(space, np.float64)
+    y, manhattan = space.y.astype(float), Distances(space, np.float64, data.n_rows)
     alike = 0.5 if data.n_classes else mean_and_sd(y[:, None], space.weights)[1][0]
 
     def total(rows: Ints) -> Floats:
-        distances = manhattan.of(rows)
+        distances = manhattan.between(as_run(rows), slice(None))
         return space.differences(
             *nearer_than_usual(distances, rows, y, alike, space.units, space.weights, robust)
         )
@@ -66,7 +68,7 @@ def multisurf(data: Dataset, robust: bool) -> Floats:
 def laplacian(data: Dataset, neighbors: int) -> Floats:
     """A column's roughness over the neighbour graph, relative to its variance."""
     space = Space(data, squared=True)
-    nearest = Nearest(space, neighbors)
+    nearest = Nearest(space, neighbors, data.n_rows)
 
     def totals(rows: Ints) -> Floats:
         left, right, shares = nearest.of(rows)

@@ -1,10 +1,12 @@
-"""The one neighbour search: a block of rows against all, so that no n x n matrix is held."""
+"""The one neighbour search: a block of rows against all, so that no large n x n matrix is held."""
 
 from collections.abc import Callable
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from fsteps.numerics.blocks import as_run
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints, check_size, spans
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.neighbours import kernels
@@ -13,12 +15,35 @@ from fsteps.scoring.neighbours.gaps import find_gaps
 _SINGLE_ROUNDING = 2.0**-24
 # Matrix products are summed this many columns at a time, which bounds their rounding error.
 _PRODUCT_CHUNK = 2048
+# The rough distance of a row that may not be a neighbour.
+_FAR = 1e30
+# A table of all distances has at most these cells, or the data's. It pays from so many columns.
+_TABLE_CELLS, _TABLE_COLUMNS, _TILE = 2**23, 100, 384
+
+Rows = slice | Ints
 
 
 class Pairs(NamedTuple):
     left: Ints
     right: Ints
     shares: Floats
+
+
+def _unit_scaled(data: Dataset, order: Ints) -> Floats:
+    """`Dataset.unit_scaled`, in one pass, with the rows in `order` and each contiguous."""
+    z, (low, high) = np.empty((data.n_rows, data.n_columns)), data.bounds
+    origins, widths = np.where(data.nominal, 0, low), np.where(data.nominal, 1, high - low)
+    scales = np.column_stack([low, high, origins, widths])
+
+    def fill(span: slice) -> None:
+        x = data.store.floats(span)
+        missing = np.isnan(x)[order] if data.incomplete[span].any() else None
+        kernels.lay_out(x.T, scales[span], order, span.start, z)
+        if missing is not None:
+            z[:, span][missing] = np.nan
+
+    data.each_block(fill)
+    return z
 
 
 class Space:
@@ -36,12 +61,7 @@ class Space:
         self.weights = np.ones(data.n_rows) if data.weights is None else data.weights[self.order]
         self.class_starts = np.concatenate([[0], np.cumsum(np.bincount(classes))])
         check_size(data.n_rows, data.n_columns, "Narrow the columns first, with a test.")
-        self.z: Floats = np.empty((data.n_rows, data.n_columns))
-
-        def fill(span: slice) -> None:
-            self.z[:, span] = data.unit_scaled(span).T.take(self.order, axis=1).T
-
-        data.each_block(fill)
+        self.z = _unit_scaled(data, self.order)
         self.gaps = None
         if (gappy := data.incomplete).any():
             stand_ins = np.zeros(data.n_columns)
@@ -85,50 +105,78 @@ class Space:
         return out
 
 
-class DirectDistances:
-    """All of a distance but its squared numeric differences, which a matrix product gives faster."""
+class Distances:
+    """Distances between rows, in a given precision, for a search that starts from `n_starts` rows.
 
-    def __init__(self, space: Space, dtype: type) -> None:
-        self.space, nominal = space, space.data.nominal
+    Where the whole table is small, and most of it is wanted, each pair is measured only once.
+    """
+
+    def __init__(self, space: Space, dtype: type, n_starts: int) -> None:
+        self.space, nominal, (n_rows, n_columns) = space, space.data.nominal, space.z.shape
         self.numbers = space.part(~nominal & (not space.squared), dtype)
         self.codes = space.part(nominal, dtype)
         self.half, self.factor = dtype(0.5), dtype(-2)
         self.sizes = (self.numbers.sum(axis=1, dtype=float) + nominal.sum() / 2).astype(dtype)
+        # Any origin near the middle keeps the products small, and so their rounding errors.
+        middle = space.z[:: max(n_rows // 32, 1)].mean(axis=0)
+        centred = space.part(~nominal & space.squared, dtype, middle)
+        self.chunks = [centred[:, span] for span in spans(centred.shape[1], _PRODUCT_CHUNK)]
+        self.norms = sum((np.vecdot(c, c) for c in self.chunks), np.zeros(n_rows, dtype))
+        self.table: Floats | None = None
+        fits = n_rows**2 <= max(_TABLE_CELLS, space.z.size)
+        if fits and n_columns >= _TABLE_COLUMNS and 2 * n_starts > n_rows:
+            self.table = self._tabulated()
 
-    def of(self, rows: Ints, own: Floats | float = 0) -> Floats:
-        """From `rows` to all rows, plus a term of its `own` for each end."""
-        space, sizes = self.space, self.sizes + own
-        out = np.add.outer(sizes[rows], sizes)
+    def _tabulated(self) -> Floats:
+        n_rows = len(self.sizes)
+        table, parts = np.empty((n_rows, n_rows), self.sizes.dtype), spans(n_rows, _TILE)
+
+        def fill(tile: tuple[slice, slice]) -> None:
+            table[tile] = distances = self.between(*tile)
+            table[tile[::-1]] = distances.T
+
+        tiles = [*combinations(parts, 2), *zip(parts, parts, strict=True)]
+        list(self.space.data.workers.map(fill, tiles))
+        return table
+
+    def between(self, down: Rows, across: Rows) -> Floats:
+        """A new matrix, with a row for each of `down` and a column for each of `across`."""
+        if self.table is not None:
+            return np.array(self.table[down, across], order="C")
+        sizes = self.sizes + self.norms
+        if self.chunks:
+            out = self.chunks[0][down] @ self.chunks[0][across].T
+            for chunk in self.chunks[1:]:
+                out += chunk[down] @ chunk[across].T
+            kernels.from_products(sizes[down], sizes[across], out)
+        else:
+            out = np.add.outer(sizes[down], sizes[across])
         for points, match in ((self.numbers, None), (self.codes, self.half)):
             if points.size:
-                kernels.add_overlaps(points, rows, match, self.factor, out)
-        if gaps := space.gaps:
-            ours, theirs = np.zeros(out.shape), np.zeros(out.T.shape)
-            kernels.add_gap_distances(gaps, rows, gaps.partners, ours)
-            kernels.add_gap_distances(
-                gaps, np.arange(len(theirs)), gaps.partners.take(rows, axis=1), theirs
-            )
-            out += ours + theirs.T
+                kernels.add_overlaps(points[down], points[across], match, self.factor, out)
+        if self.space.gaps:
+            out += self._for_gaps(down, across) + self._for_gaps(across, down).T
+        return np.asarray(out)
+
+    def _for_gaps(self, owners: Rows, others: Rows) -> Floats:
+        gaps = self.space.gaps
+        assert gaps
+        rows, partners = np.arange(len(self.sizes))[owners], gaps.partners[:, others]
+        out = np.zeros((len(rows), partners.shape[1]))
+        kernels.add_gap_distances(gaps, rows, np.ascontiguousarray(partners), out)
         return out
 
 
 class Nearest:
     """Finds exact nearest neighbours, shortlisting them in single precision."""
 
-    def __init__(self, space: Space, k: int) -> None:
-        self.space, self.k = space, min(k, len(space.z))
-        self.direct = DirectDistances(space, np.float32)
-        # Any origin near the middle keeps the products small, and so their rounding errors.
-        middle = space.z[:: max(len(space.z) // 32, 1)].mean(axis=0)
-        self.centred = space.part(~space.data.nominal & space.squared, np.float32, middle)
-        self.chunks = spans(self.centred.shape[1], _PRODUCT_CHUNK)
-        self.norms = np.zeros(len(space.z), dtype=np.float32)
-        for chunk in self.chunks:
-            self.norms += np.vecdot(self.centred[:, chunk], self.centred[:, chunk])
+    def __init__(self, space: Space, k: int, n_starts: int) -> None:
+        self.space, self.k = space, min(k, int(np.diff(space.class_starts).max()))
+        self.rough = rough = Distances(space, np.float32, n_starts)
 
         # A bound on the error of each row's rough distances: a rounding for each term of each sum.
         n_columns, self.errors = space.z.shape[1], np.zeros(len(space.z))
-        for sizes, chunk_size in ((self.norms, _PRODUCT_CHUNK), (self.direct.sizes, kernels.CHUNK)):
+        for sizes, chunk_size in ((rough.norms, _PRODUCT_CHUNK), (rough.sizes, kernels.CHUNK)):
             terms = min(n_columns, chunk_size) + n_columns / kernels.CHUNK + 8
             self.errors += 2 * terms * _SINGLE_ROUNDING * (sizes + sizes.max())
         if space.gaps:
@@ -136,21 +184,33 @@ class Nearest:
 
     def of(self, rows: Ints) -> Pairs:
         """Each row's nearest in every class. Rows tied for the last place share it."""
-        space, rough = self.space, self.direct.of(rows, self.norms)
-        for chunk in self.chunks:
-            block = self.centred[rows, chunk]
-            block *= -2
-            rough += block @ self.centred[:, chunk].T
-        room = min(len(rows) * self.k * len(space.class_starts), rough.size) + len(space.z)
-        while True:
-            pairs, shares = np.empty((2, room), dtype=np.int32), np.empty(room)
-            count = kernels.nearest(
-                space.z, space.gaps, space.squared, rows, rough, self.errors[rows],
-                space.class_starts, space.units, self.k, pairs, shares,
-            )  # fmt: skip
-            if count >= 0:
-                return self._weighted(Pairs(pairs[0, :count], pairs[1, :count], shares[:count]))
-            room *= 8  # There were many ties.
+        space, margins = self.space, 2 * self.errors[rows]
+        rough = self.rough.between(slice(None), as_run(rows))
+        if space.data.sampling.groups is None:
+            rough[rows, np.arange(len(rows))] = _FAR
+        else:
+            rough[space.units[:, None] == space.units[rows]] = _FAR
+        marks = self._shortlist(rough, margins)
+        room = np.bitwise_count(marks).sum()
+        pairs, shares = np.empty((2, room), dtype=int), np.empty(room)
+        work = np.empty(self.k), np.empty(len(rough)), np.empty(len(rough) + 1, int)
+        count = kernels.nearest(
+            space.z, space.gaps, space.squared, rows, rough, margins, space.class_starts, marks,
+            work, pairs, shares,
+        )  # fmt: skip
+        return self._weighted(Pairs(pairs[0, :count], pairs[1, :count], shares[:count]))
+
+    def _shortlist(self, rough: Floats, margins: Floats) -> Ints:
+        """Marks for those who may be among the nearest. Each column is one search, and all run at once."""
+        starts, width = self.space.class_starts, rough.shape[1]
+        bounds = np.full((len(starts) - 1, width), _FAR / 2, np.float32)
+        work = np.empty(width, np.int32), np.empty((self.k, width), np.int32)
+        # Floats from 0 up have the order of their bits, whose minima compile to faster code.
+        kernels.bound_smallest(rough.view(np.int32), starts, *work, bounds.view(np.int32))
+        limits = (np.maximum(bounds, 0) + margins).astype(np.float32)
+        marks = np.zeros((len(rough) // 32 + 1, width), np.uint32)
+        kernels.mark_within(rough, starts, limits, marks)
+        return marks
 
     def _weighted(self, pairs: Pairs) -> Pairs:
         """Neighbours divide their row's weight, within each class, by their own."""
