@@ -33,6 +33,14 @@ def test_no_draw_parts_a_group(rows, count, seed):
     assert len(set(groups[sampling.dealt(rng(seed))[: sampling.n_units]])) == sampling.n_units
 
 
+@given(ROWS, st.integers(0, 99))
+def test_bootstraps_count_each_units_draws(rows, seed):
+    sampling = grouped(rows)
+    draws = rng(seed).integers(sampling.n_units, size=(3, sampling.n_units))
+    expected = (draws[:, :, None] == sampling.groups).sum(axis=1)
+    assert_array_equal(sampling.bootstraps(3, rng(seed)), expected)
+
+
 def test_a_group_takes_anothers_rows_cycled_or_cut():
     sampling = Sampling.of(7, groups=np.array([0, 1, 0, 1, 1, 1, 1]))
     found = {tuple(sampling.shuffle(rng(seed))) for seed in range(9)}

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import stats
 
+from fsteps.scoring.neighbours import search
 from tests.support import clipped, noise, planted, scores, select
 
 
@@ -117,7 +118,12 @@ def test_single_precision_does_not_choose_the_neighbours(power):
 
 @pytest.mark.parametrize(
     ("shape", "distance"),
-    [((700, 9), "sqeuclidean"), ((41, 2500), "sqeuclidean"), ((301, 601), "cityblock")],
+    [
+        ((700, 9), "sqeuclidean"),
+        ((41, 2500), "sqeuclidean"),
+        ((801, 120), "sqeuclidean"),
+        ((301, 601), "cityblock"),
+    ],
 )
 def test_blocks_and_chunks_add_up(shape, distance):
     from scipy.spatial.distance import cdist
@@ -204,6 +210,14 @@ def visits(seed, classes):
     return data.assign(patient=random.integers(16, size=48), w=random.uniform(0.2, 3, 48))
 
 
+@pytest.fixture(params=["by blocks", "from a table"])
+def either_search(request, monkeypatch):
+    if request.param == "from a table":
+        monkeypatch.setattr(search, "_TABLE_COLUMNS", 0)
+        monkeypatch.setattr(search, "_TILE", 17)
+
+
+@pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize(("classes", "power"), [(2, 1), (3, 2)])
 def test_robust_relief_with_groups_and_weights(classes, power):
     data = visits(1, classes)
@@ -221,6 +235,7 @@ def test_robust_relief_with_groups_and_weights(classes, power):
     assert_allclose(found, expected, atol=1e-12)
 
 
+@pytest.mark.usefixtures("either_search")
 @pytest.mark.parametrize("classes", [2, 5])
 def test_robust_multisurf_weighs_hits_and_misses_alike(classes):
     data = visits(2, classes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import combinations
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,9 @@ _PRODUCT_CHUNK = 2048
 # The rough distance of a row that may not be a neighbour.
 _FAR = 1e30
 # A table of all distances has at most these cells, or the data's. It pays from so many columns.
-_TABLE_CELLS, _TABLE_COLUMNS, _TILE = 2**23, 100, 384
+_TABLE_CELLS, _TABLE_COLUMNS = 2**23, 100
+# The most rows on a side of its tiles, and the fewest differences that are worth a job.
+_TILE, _TILE_WORK = 384, 2**24
 
 Rows = slice | Ints
 
@@ -121,15 +124,18 @@ class Distances:
         middle = space.z[:: max(n_rows // 32, 1)].mean(axis=0)
         centred = space.part(~nominal & space.squared, dtype, middle)
         self.chunks = [centred[:, span] for span in spans(centred.shape[1], _PRODUCT_CHUNK)]
-        self.norms = sum((np.vecdot(c, c) for c in self.chunks), np.zeros(n_rows, dtype))
+        self.norms: Floats = sum((np.vecdot(c, c) for c in self.chunks), np.zeros(n_rows, dtype))
         self.table: Floats | None = None
         fits = n_rows**2 <= max(_TABLE_CELLS, space.z.size)
         if fits and n_columns >= _TABLE_COLUMNS and 2 * n_starts > n_rows:
             self.table = self._tabulated()
 
     def _tabulated(self) -> Floats:
-        n_rows = len(self.sizes)
-        table, parts = np.empty((n_rows, n_rows), self.sizes.dtype), spans(n_rows, _TILE)
+        (n_rows, n_columns), side = self.space.z.shape, _TILE
+        # Only a matrix product halves its own work on the diagonal, and threads a lone tile.
+        if self.numbers.size or self.codes.size:
+            side = min(max(n_rows // 4 + 1, isqrt(_TILE_WORK // n_columns)), _TILE)
+        table, parts = np.empty((n_rows, n_rows), self.sizes.dtype), spans(n_rows, side)
 
         def fill(tile: tuple[slice, slice]) -> None:
             table[tile] = distances = self.between(*tile)
