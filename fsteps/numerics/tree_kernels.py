@@ -94,7 +94,7 @@ def reorder_columns(
 
 
 @kernel
-def _goes_right(nodes: Ints, node: int, code: int) -> int:
+def _goes_right(nodes: Ints, node: Any, code: int) -> int:
     return int((code > nodes[node, CUT]) | ((code == 0) & (nodes[node, GAPS_GO_LEFT] == 0)))
 
 
@@ -119,10 +119,12 @@ def _summarize(
         terms[i, 2] = labels[row]
         sums[0, labels[row]] += terms[i, 1]
         squares += terms[i, 1] * (values[row] - mean)
+    to_beat = sums[0, label] * (1 + _TIE)
     for i in range(len(rows)):
         total = sums[0, labels[rows[i]]]
         squared_totals += total * terms[i, 1]
-        label = labels[rows[i]] if total > sums[0, label] * (1 + _TIE) else label
+        if total > to_beat:
+            label, to_beat = labels[rows[i]], total * (1 + _TIE)
     return label if is_classes else mean, weight, squared_totals, squares * is_mixed
 
 
@@ -173,10 +175,10 @@ def _best_cut(
 def _chain(codes: Ints, j: int, rows: Ints, heads: Ints, occupied: Ints, links: Ints) -> None:
     """Link the rows of each bin, counted from 1, and mark the bins that have any in a bit set."""
     for word in range(len(occupied)):
-        bits, occupied[word] = occupied[word], 0
-        while bits:
-            heads[64 * word + _trailing_zeros(bits)] = 0
-            bits &= bits - 1
+        if occupied[word]:
+            occupied[word] = 0
+            for bit in range(64):
+                heads[np.uint64(64 * word + bit)] = 0
     for i in range(len(rows)):
         code = codes[j, rows[i]]
         links[i], heads[code] = heads[code], i + 1
@@ -261,7 +263,9 @@ def grow(
 
 @kernel
 def _child(codes: Ints, nodes: Ints, node: int, row: int) -> int:
-    return int(nodes[node, LEFT] + _goes_right(nodes, node, codes[nodes[node, COLUMN], row]))
+    at = np.uint64(node)  # Unsigned indices need no test for counting from the end.
+    code = codes[np.uint32(nodes[at, COLUMN]), np.uint64(row)]
+    return int(nodes[at, LEFT] + _goes_right(nodes, at, code))
 
 
 @kernel
@@ -273,12 +277,13 @@ def shuffled_losses(
     weights: Floats,
     donors: Ints,
     visited: Ints,
+    forks: Ints,
     rises: Floats,
 ) -> float:
     """The trees' total weighted loss; and in `rises`, what taking each column from `donors` adds.
 
     A row's loss is its squared error, up to `most`. Only a column on the row's own path can change
-    its leaf, and only from where the donor's value first turns the other way.
+    its leaf, and only from where the donor's value first turns the other way: one of its `forks`.
     """
     (roots, nodes, guesses), total = trees, 0.0
     for tree in range(len(roots)):
@@ -287,14 +292,17 @@ def shuffled_losses(
             weight, donor, node = weights[tree, row], donors[tree % len(donors), row], roots[tree]
             if weight == 0:
                 continue
-            while nodes[node, COLUMN] >= 0:
-                node = _child(own, nodes, node, row)
-            loss, node = min((guesses[node] - y[row]) ** 2, most), roots[tree]
-            total += weight * loss
+            count = 0
             while nodes[node, COLUMN] >= 0:
                 column, detour = nodes[node, COLUMN], _child(own, nodes, node, donor)
                 node = _child(own, nodes, node, row)
-                if detour != node and visited[column] != tree * len(y) + row:
+                forks[count, 0], forks[count, 1] = column, detour
+                count += detour != node
+            loss = min((guesses[node] - y[row]) ** 2, most)
+            total += weight * loss
+            for fork in range(count):
+                column, detour = forks[fork, 0], forks[fork, 1]
+                if visited[column] != tree * len(y) + row:
                     visited[column] = tree * len(y) + row
                     while nodes[detour, COLUMN] >= 0:
                         source = donor if nodes[detour, COLUMN] == column else row

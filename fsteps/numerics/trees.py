@@ -96,9 +96,10 @@ class Grower:
         weights = self._weighted(trees.drawn == 0)
         weights /= nonzero(weights.sum(axis=1, keepdims=True))
         rises, visited = np.zeros((len(weights), len(self.codes))), np.full(len(self.codes), -1)
+        forks = np.empty((len(self.y), 2), int)
         parts, most = (trees.roots, trees.nodes, trees.guesses), 1.0 if self.n_classes else 1e300
         loss = kernels.shuffled_losses(
-            trees.codes, parts, self.y, most, weights, donors, visited, rises
+            trees.codes, parts, self.y, most, weights, donors, visited, forks, rises
         )
         return loss, rises
 
