@@ -86,8 +86,7 @@ class Grower:
 
     def bagged(self, batch: slice, random: Generator) -> Trees:
         """Trees on bootstrap samples of the rows, or of their groups."""
-        drawn = [self.sampling.bootstrap(random) for _ in range(batch.start, batch.stop)]
-        return self._grow(np.array(drawn), random)
+        return self._grow(self.sampling.bootstraps(batch.stop - batch.start, random), random)
 
     def out_of_bag(self, trees: Trees, donors: Ints) -> tuple[float, Floats]:
         """The sum of the trees' mean out-of-bag losses, and each one's rise when a column is shuffled.
@@ -97,9 +96,10 @@ class Grower:
         weights = self._weighted(trees.drawn == 0)
         weights /= nonzero(weights.sum(axis=1, keepdims=True))
         rises, visited = np.zeros((len(weights), len(self.codes))), np.full(len(self.codes), -1)
+        forks = np.empty((len(self.y), 2), int)
         parts, most = (trees.roots, trees.nodes, trees.guesses), 1.0 if self.n_classes else 1e300
         loss = kernels.shuffled_losses(
-            trees.codes, parts, self.y, most, weights, donors, visited, rises
+            trees.codes, parts, self.y, most, weights, donors, visited, forks, rises
         )
         return loss, rises
 
