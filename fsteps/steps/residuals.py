@@ -22,7 +22,9 @@ _MOST_TERMS = 2000
 _ROUNDING = 1e-10
 
 
-class Residualize(NumericStep, name="residualize", title="Residuals", case_weights="used"):
+class Residualize(
+    NumericStep, name="residualize", title="Residuals", case_weights="used", sees="table"
+):
     """Subtract from each column its least-squares fit on others, such as a batch or age.
 
     The fit is learned in training, so new data needs the `on` columns, whatever their role. An unseen

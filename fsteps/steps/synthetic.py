@@ -21,7 +21,7 @@ from fsteps.runtime.errors import FstepsError
 from fsteps.steps.rows import FittedRows, Upsample
 
 
-class Smote(Upsample, name="smote", title="SMOTE", case_weights="needless"):
+class Smote(Upsample, name="smote", title="SMOTE", case_weights="needless", sees="table"):
     """Add synthetic rows to the smaller classes. These are the outcome's, unless you name a column.
 
     A new row's numeric predictors lie between those of a parent and one of its nearest rows in the
