@@ -47,7 +47,7 @@ def permutation():
 
 def boruta():
     comparison(f"Boruta with {TREES} trees and {RUNS} runs, beside R's Boruta")
-    for name in ["150x12", "cells", "500x100", "NCI60"]:
+    for name in ["150x12", "500x100", "NCI60"]:
         data = shape(name)
         seconds, theirs = by_r("Boruta", data)
 

@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.measure import RSCRIPT, compare, comparison, selecting
 from benchmarks.shapes import arrays, public, shape
 
-_TWO_CLASSES = ["100x5000", "200x20000", "500x20000", "cells", "2600x500", "20000x200"]
+_TWO_CLASSES = ["100x5000", "200x20000", "cells", "20000x200"]
 
 
 def _cv_glmnet(data):

@@ -16,7 +16,7 @@ CORES = os.cpu_count()
 RSCRIPT = os.environ.get("RSCRIPT") or shutil.which("Rscript")
 
 
-def timed(work, budget=1.5):
+def timed(work, budget=0.6):
     """The best of the warm runs that fit the budget, and the result. Work of over 8 s runs once."""
     time.sleep(0.15)  # Lets the last contender's threads stop spinning.
     times = []

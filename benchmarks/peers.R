@@ -44,7 +44,7 @@ work <- list(
 
 for (job in jobs) {
   times <- c()
-  while (length(times) == 0 || (times[1] < 8 && (length(times) < 3 || (sum(times) < 1.5 && length(times) < 30)))) {
+  while (length(times) == 0 || (times[1] < 8 && (length(times) < 3 || (sum(times) < 0.6 && length(times) < 30)))) {
     started <- Sys.time()
     answer <- work[[job]]()
     times <- c(times, as.numeric(Sys.time() - started, units = "secs"))

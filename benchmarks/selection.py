@@ -176,8 +176,8 @@ def studies():
     outcomes = {"time": random.exponential(size=500), "event": random.random(500) < 0.7}
     patients = shape("500x20000").assign(**outcomes, age=random.normal(size=500)).drop(columns="y")
     rec = fsteps.recipe("Surv(time, event) ~ .", patients)
-    for given in (None, "age"):
+    for given in ((), "age"):
         seconds, _ = timed(rec.step_select_cox(top_p=20, given=given).prep)
-        row(f"cox, given={given}", "500x20000", duration(seconds), "0.5 s")
+        row("cox, adjusted" if given else "cox", "500x20000", duration(seconds), "0.5 s")
     seconds, _ = timed(selecting(shape("200x20000"), "spikeslab"))
     row("spikeslab", "200x20000", duration(seconds), "5 s")
