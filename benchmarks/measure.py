@@ -94,7 +94,7 @@ def compare(work, name, data, ours, peer_seconds, target, agreement=lambda resul
     seconds, result = timed(ours)
     ratio = peer_seconds / seconds
     verdict = f"{target}x" + ("" if ratio >= target else ", **missed**") if target else ""
-    memory = f"{peak_memory(ours) / data.memory_usage().sum():.1f}" if seconds < 8 else ""
+    memory = f"{peak_memory(ours) / data.memory_usage(deep=True).sum():.1f}" if seconds < 8 else ""
     row(
         work,
         name,

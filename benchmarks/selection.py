@@ -179,5 +179,5 @@ def studies():
     for given in ((), "age"):
         seconds, _ = timed(rec.step_select_cox(top_p=20, given=given).prep)
         row("cox, adjusted" if given else "cox", "500x20000", duration(seconds), "0.5 s")
-    seconds, _ = timed(selecting(shape("200x20000"), "spikeslab"))
+    seconds, _ = timed(selecting(shape("200x20000"), "spikeslab", drop=False))
     row("spikeslab", "200x20000", duration(seconds), "5 s")

@@ -96,6 +96,11 @@ class SelectionStep(Step):
                 "or use drop=False to score without removing any."
             )
 
+    def __post_init__(self) -> None:
+        if self.given is None:
+            object.__setattr__(self, "given", ())
+        super().__post_init__()
+
     def given_columns(self, schema: Schema) -> list[Name]:
         for term in flatten(self.given):
             if not resolve(term, schema):

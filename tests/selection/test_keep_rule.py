@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 from scipy import stats
 
-from fsteps import FstepsError, recipe
+from fsteps import FstepsError, recipe, step_select_aov
 from tests.support import noise, select
 
 
@@ -89,3 +89,7 @@ def test_max_fdr_can_keep_nothing():
 def test_bad_uses_of_max_fdr(method, rule, message):
     with pytest.raises(FstepsError, match=message):
         getattr(recipe(), f"step_select_{method}")(**rule)
+
+
+def test_given_none_adjusts_for_nothing():
+    assert step_select_aov(top_p=2, given=None) == step_select_aov(top_p=2)
