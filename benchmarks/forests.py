@@ -1,13 +1,10 @@
 """Forests beside ranger and scikit-learn, and Boruta beside R's."""
 
-import subprocess
-import tempfile
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import CORES, RSCRIPT, compare, comparison, heading, row, selecting
+from benchmarks.measure import CORES, compare, comparison, has_r, heading, row, run_r, selecting
 from benchmarks.shapes import MAIN, arrays, shape
 
 TREES, RUNS = 100, 30
@@ -15,11 +12,8 @@ TREES, RUNS = 100, 30
 
 def by_r(package, data, trees=TREES):
     """The seconds that the package takes, and its answer for each column."""
-    with tempfile.NamedTemporaryFile() as file:
-        np.column_stack(arrays(data)).T.tofile(file.name)
-        arguments = file.name, len(data), CORES, package, trees, RUNS
-        command = [RSCRIPT, Path(__file__).with_suffix(".R"), *map(str, arguments)]
-        seconds, *answer = map(float, subprocess.check_output(command, text=True).split())
+    printed = run_r("forests.R", np.column_stack(arrays(data)), CORES, package, trees, RUNS)
+    seconds, *answer = map(float, printed)
     return seconds, np.array(answer)
 
 
@@ -28,12 +22,11 @@ def in_order(prepped, data, column="score"):
 
 
 def forests():
-    if not RSCRIPT:
-        print("Passed over: there is no R. Put Rscript on the PATH, or set RSCRIPT.")
-        return
-    permutation()
-    boruta()
-    agreement()
+    if has_r("ranger"):
+        permutation()
+        if has_r("Boruta"):
+            boruta()
+        agreement()
 
 
 def permutation():

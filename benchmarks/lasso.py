@@ -1,12 +1,8 @@
 """The cross-validated lasso, beside glmnet."""
 
-import subprocess
-import tempfile
-from pathlib import Path
-
 import numpy as np
 
-from benchmarks.measure import RSCRIPT, compare, comparison, selecting
+from benchmarks.measure import compare, comparison, has_r, run_r, selecting
 from benchmarks.shapes import arrays, public, shape
 
 _TWO_CLASSES = ["100x5000", "200x20000", "cells", "20000x200"]
@@ -14,11 +10,7 @@ _TWO_CLASSES = ["100x5000", "200x20000", "cells", "20000x200"]
 
 def _cv_glmnet(data):
     """Its seconds, and the columns that it keeps."""
-    with tempfile.TemporaryDirectory() as folder:
-        values = Path(folder, "values")
-        np.column_stack(arrays(data)).T.tofile(values)
-        command = [RSCRIPT, Path(__file__).with_suffix(".R"), values, str(len(data))]
-        seconds, *kept = subprocess.check_output(command, text=True).split()
+    seconds, *kept = run_r("lasso.R", np.column_stack(arrays(data)))
     return float(seconds), set(data.columns.drop("y")[[int(place) - 1 for place in kept]])
 
 
@@ -33,11 +25,7 @@ def _compare(work, name, data, target):
 
 
 def lasso():
-    if (
-        not RSCRIPT
-        or subprocess.run([RSCRIPT, "-e", "library(glmnet)"], capture_output=True).returncode
-    ):
-        print("Passed over: there is no R with glmnet. Put Rscript on the PATH, or set RSCRIPT.")
+    if not has_r("glmnet"):
         return
     comparison("Lasso with five folds, beside cv.glmnet")
     for name in _TWO_CLASSES:

@@ -43,8 +43,8 @@ def selecting(data, method, **params):
     return lambda: getattr(fsteps.recipe("y ~ .", data), f"step_select_{method}")(**params).prep()
 
 
-def in_r(data, package, *jobs):
-    """Time jobs of peers.R on `data`. Without R or the package, says so and returns None."""
+def has_r(package):
+    """Without R or the package, it says so."""
     if (
         not RSCRIPT
         or subprocess.run([RSCRIPT, "-e", f"library({package})"], capture_output=True).returncode
@@ -52,6 +52,22 @@ def in_r(data, package, *jobs):
         print(
             f"Passed over: there is no R with {package}. Put Rscript on the PATH, or set RSCRIPT."
         )
+        return False
+    return True
+
+
+def run_r(script, matrix, *arguments):
+    """The words that a script prints. It gets a file of the matrix by column, and its number of rows."""
+    with tempfile.NamedTemporaryFile() as file:
+        matrix.T.tofile(file.name)
+        given = map(str, (file.name, len(matrix), *arguments))
+        command = [RSCRIPT, Path(__file__).with_name(script), *given]
+        return subprocess.check_output(command, text=True).split()
+
+
+def in_r(data, package, *jobs):
+    """Time jobs of peers.R on `data`. Without R or the package, says so and returns None."""
+    if not has_r(package):
         return None
     with tempfile.TemporaryDirectory() as folder:
         columns = []

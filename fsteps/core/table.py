@@ -13,7 +13,7 @@ from fsteps.core.columns import Column, Kind, Levels, Name, Nominal
 from fsteps.core.names import ByName, Names, repeated
 from fsteps.numerics.blocks import Block, Store
 from fsteps.numerics.sampling import Sampling
-from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights, column_spans
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights
 from fsteps.runtime.errors import FstepsError, listing, warn
 from fsteps.runtime.workers import Workers
 
@@ -95,11 +95,14 @@ class Table:
         """A column per name, of any kind, that is true where a value is missing."""
         return self.store.missing(self.positions(names))
 
-    def incomplete(self, names: Sequence[Name]) -> Bools:
-        """Whether each row lacks a value in any of these columns."""
-        positions, gaps = self.positions(names), np.zeros(len(self), dtype=bool)
-        for span in column_spans(len(self) // 8, len(names)):
-            gaps |= self.store.missing(positions[span]).any(axis=1)
+    def incomplete(self, names: Sequence[Name] | None = None) -> Bools:
+        """Whether each row lacks a value in any of these columns; by default, in any at all."""
+        store = self.store if names is None else self.store.columns(self.positions(names))
+        gaps = np.zeros(len(self), dtype=bool)
+        for found in self.workers.over_columns(
+            lambda span: store.missing(span).any(axis=1), len(self) // 8, len(store)
+        ):
+            gaps |= found
         return gaps
 
     def nominal(self, name: Name, levels: Levels | None = None) -> Nominal:

@@ -99,7 +99,8 @@ def train(
     sample: int | None = None,
 ) -> tuple[Trained, TrainingRows]:
     table, schema = read_training(blueprint, frame, sampling)
-    start = Trained(blueprint, schema, {}, len(table), _count_incomplete(table), schema)
+    n_incomplete = int(table.incomplete().sum())
+    start = Trained(blueprint, schema, {}, len(table), n_incomplete, schema)
     return fit_remaining(start, TrainingRows({0: (table, schema)}, table, workers, sample))
 
 
@@ -171,12 +172,3 @@ def _dtypes_to_keep(raw: Table, inputs: Schema, outputs: Schema) -> dict[Name, A
             if name in removed or inputs.roles[name] not in (PREDICTOR, OUTCOME):
                 dtypes[name] = np.dtype(object)
     return dtypes
-
-
-def _count_incomplete(table: Table) -> int:
-    incomplete = np.zeros(len(table), dtype=bool)
-    for gaps in table.workers.over_columns(
-        lambda span: table.store.missing(span).any(axis=1), len(table) // 8, len(table.kinds)
-    ):
-        incomplete |= gaps
-    return int(incomplete.sum())

@@ -62,7 +62,16 @@ class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
         )
 
 
-class Jmi(GreedyStep, name="select_jmi", title="JMI", case_weights="used", sees="each_column"):
+class _BinnedStep(GreedyStep, case_weights="used", sees="each_column"):
+    takes = _ANY_COLUMN
+    bins: Several | None = None
+    robust: bool = True
+
+    def capabilities(self, task: str | None = None) -> Capabilities:
+        return replace(self.takes, resists_outliers=self.robust)
+
+
+class Jmi(_BinnedStep, name="select_jmi", title="JMI"):
     """Pick the column that, paired with each earlier pick in turn, tells most about the outcome.
 
     Args:
@@ -76,20 +85,13 @@ class Jmi(GreedyStep, name="select_jmi", title="JMI", case_weights="used", sees=
         ['flavanoids', 'alcohol']
     """
 
-    takes = _ANY_COLUMN
-    bins: Several | None = None
-    robust: bool = True
-
-    def capabilities(self, task: str | None = None) -> Capabilities:
-        return replace(self.takes, resists_outliers=self.robust)
-
     def search(self, data: Candidates) -> Search:
         from fsteps.scoring.counting.information import jmi
 
         return jmi(data, self.bins, self.robust)
 
 
-class Cmim(GreedyStep, name="select_cmim", title="CMIM", case_weights="used", sees="each_column"):
+class Cmim(_BinnedStep, name="select_cmim", title="CMIM"):
     """Pick the column that tells most about the outcome, given whichever earlier pick leaves it least.
 
     On a large table, a column that could not win keeps an upper bound for its score, with a note.
@@ -104,13 +106,6 @@ class Cmim(GreedyStep, name="select_cmim", title="CMIM", case_weights="used", se
         >>> recipe("target ~ .", wine).step_select_cmim(top_p=2).prep().step(1).selected
         ['flavanoids', 'alcohol']
     """
-
-    takes = _ANY_COLUMN
-    bins: Several | None = None
-    robust: bool = True
-
-    def capabilities(self, task: str | None = None) -> Capabilities:
-        return replace(self.takes, resists_outliers=self.robust)
 
     def search(self, data: Candidates) -> Search:
         from fsteps.scoring.counting.information import cmim

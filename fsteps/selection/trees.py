@@ -3,13 +3,11 @@
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
 from fsteps.core.arguments import Count, Fraction, NonNegative, Seed
 from fsteps.numerics.moments import mean_and_sd
-from fsteps.numerics.order import fences
 from fsteps.numerics.outcomes import Numbers
 from fsteps.runtime.arrays import Floats
+from fsteps.scoring.clipping import clipped
 from fsteps.scoring.dataset import Scores
 from fsteps.selection.base import SelectionStep
 from fsteps.selection.candidates import Candidates
@@ -22,14 +20,8 @@ class _TreeStep(SelectionStep, case_weights="used"):
     def prepared(self, data: Candidates) -> Candidates:
         """Trees see only a column's order, so columns need clipping only before they are adjusted."""
         if isinstance(data.outcome, Numbers) and not data.given:
-            data = replace(data, outcome=Numbers(_tamed(data.y)))
+            data = replace(data, outcome=Numbers(clipped(data.y[:, None], None, FAR_OUT)[:, 0]))
         return super().prepared(data.clipped(FAR_OUT) if data.given else data)
-
-
-def _tamed(y: Floats) -> Floats:
-    """Values far out become the nearest that is not. At the fence, a tree would still chase them."""
-    low, high = fences(np.sort(y)[:, None], FAR_OUT)
-    return np.asarray(y.clip(y[y >= low].min(), y[y <= high].max()))
 
 
 class Forests(_TreeStep, name="select_forests", title="Random forest"):
