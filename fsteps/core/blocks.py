@@ -14,7 +14,8 @@ from fsteps.core.columns import Column, Levels, Name, Nominal, is_missing
 from fsteps.numerics.blocks import Block, Codes, as_run, code_type
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 
-_DTYPE = attrgetter("dtype")
+_DTYPE, _CODES = attrgetter("dtype"), attrgetter("codes")
+_FEW_ROWS = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,26 @@ class Coded(Codes):
 
     def column(self, slot: int) -> Nominal:
         return Nominal(self.values[slot].astype(np.int32), self.levels[slot], self.unseen[slot])
+
+    def observed(self) -> "Coded":
+        """Each column as `Nominal.observed` gives it. For most, a few rows show that it is so already."""
+        # A bit for each level that occurs, after one for "missing".
+        shown = np.bitwise_or.reduce(
+            1 << (self.values[:, :_FEW_ROWS].astype(np.uint64) + 1), axis=1
+        )
+        facts = zip(self.levels, self.unseen, np.bitwise_count(shown >> 1).tolist(), strict=True)
+        others = [
+            slot
+            for slot, (levels, unseen, count) in enumerate(facts)
+            if unseen or count != len(levels.values) or not levels.is_sorted
+        ]
+        if not others:
+            return self
+        values, all_levels = self.values.copy(), list(self.levels)
+        for slot in others:
+            column = self.column(slot).observed()
+            values[slot], all_levels[slot] = column.codes, column.levels
+        return Coded(values, all_levels, [()] * len(self))
 
     def only(self, slots: Ints) -> Self:
         chosen = slots.tolist()
@@ -72,8 +93,30 @@ class Loose(Block):
     def missing(self, slots: Ints) -> Bools:
         return np.array([is_missing(column) for column in self._at(slots)])
 
+    def is_finite(self, slots: Ints) -> bool:
+        return all(
+            type(column) is np.ndarray and column.dtype.kind in "iuf" and np.isfinite(column).all()
+            for column in self._at(slots)
+        )
+
     def part(self, slots: Ints, rows: Ints) -> Self:
         return type(self)([column[rows] for column in self._at(slots)])
+
+
+class Categoricals(Loose):
+    """pandas' categorical columns, whose codes can be read all at once."""
+
+    def missing(self, slots: Ints) -> Bools:
+        return np.array(list(map(_CODES, self._at(slots)))) < 0
+
+    def coded(self, slots: Ints) -> Coded:
+        """By their declared levels. Columns with the same levels share them."""
+        columns, known, levels = self._at(slots), dict[Any, Levels](), []
+        for dtype in map(_DTYPE, columns):
+            values = dtype.categories.tolist()
+            key = (dtype.ordered, *values, *map(type, values))  # True equals 1.
+            levels.append(known.get(key) or known.setdefault(key, Levels.declared(dtype)))
+        return Coded(np.array(list(map(_CODES, columns))), levels, [()] * len(columns))
 
 
 class Text(Loose):

@@ -101,12 +101,13 @@ class Blueprint:
 
     def _roles(self, frame: pd.DataFrame) -> ByName[str | None]:
         """Each column's role, before any that selectors assign; None if it is not in use."""
-        known = self.layout is not None and self.layout.names.index.equals(frame.columns)
-        names = self.layout.names if self.layout and known else Names.of(frame.columns)
+        if self.layout is not None and self.layout.names.index.equals(frame.columns):
+            return self.layout
+        names = Names.of(frame.columns)
         if isinstance(frame.columns, pd.MultiIndex):
             check_labels(frame)
         if self.layout is not None:
-            roles = self.layout.array.copy() if known else self._from_layout(self.layout, names)
+            roles = self._from_layout(self.layout, names)
         elif self.formula:
             roles = Formula.parse(self.formula).roles(names)
         else:
@@ -143,9 +144,9 @@ class Blueprint:
     def read(self, frame: pd.DataFrame) -> tuple[Table, Schema]:
         """The columns of a training frame that the recipe uses, and their roles."""
         roles: ByName[Any] = self._roles(frame)
-        if len(used := np.flatnonzero(roles.array)) < len(roles):
-            frame, roles = frame.take(used, axis=1), roles.only(used)
-        table = training_table(frame, roles.names)
+        if len(used := np.flatnonzero(~roles.marks(None))) < len(roles):
+            roles = roles.only(used)
+        table = training_table(frame, roles.names, used)
         schema = Schema(table.kinds, roles)
         with blame("update_role"):
             for columns, role in self.role_changes if self.layout is None else ():

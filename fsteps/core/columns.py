@@ -40,8 +40,16 @@ class Levels:
     values: tuple[Any, ...]
     ordered: bool = False
 
+    @classmethod
+    def declared(cls, dtype: pd.CategoricalDtype) -> "Levels":
+        return cls(tuple(map(plain, dtype.categories.tolist())), bool(dtype.ordered))
+
     def __len__(self) -> int:
         return len(self.values)
+
+    @cached_property
+    def is_sorted(self) -> bool:
+        return tuple(in_name_order(self.values)) == self.values
 
     @cached_property
     def positions(self) -> dict[Any, int]:
@@ -77,10 +85,9 @@ class Nominal:
                 return column
             return cls._matched(column.codes, column.levels.values + column.unseen, levels)
         if isinstance(column, pd.Categorical):
-            codes, values = column.codes, column.categories.tolist()
             if levels is None:
-                levels = Levels(tuple(map(plain, values)), bool(column.ordered))
-                return cls(codes.astype(np.int32), levels)
+                return cls(column.codes.astype(np.int32), Levels.declared(column.dtype))
+            codes, values = column.codes, column.categories.tolist()
         elif (
             levels is not None
             and len(column) == 1

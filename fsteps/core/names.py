@@ -11,9 +11,10 @@ import pandas as pd
 
 from fsteps.core.columns import Name
 from fsteps.numerics.blocks import as_run
-from fsteps.runtime.arrays import Array, Ints
+from fsteps.runtime.arrays import Array, Bools, Ints
 
 Value = TypeVar("Value")
+_FEW = 300
 
 
 class Names:
@@ -61,10 +62,7 @@ class Names:
 
     def at(self, positions: Ints) -> list[Name]:
         run = as_run(positions)
-        labels = self.labels
-        names = (
-            labels[run] if isinstance(run, slice) else list(map(labels.__getitem__, run.tolist()))
-        )
+        names = self.labels[run] if isinstance(run, slice) else picked(self.labels, run)
         if len(names) > 1:
             self._latest = (names.copy(), positions), *self._latest[:1]
         return names
@@ -114,14 +112,35 @@ class ByName(Mapping[Name, Value]):
 
     def where(self, value: Value) -> Ints:
         if value not in self._where:
-            self._where[value] = np.flatnonzero(self.array == value)
+            self._where[value] = self.marks(value).nonzero()[0]
         return self._where[value]
+
+    def marks(self, value: Value) -> Bools:
+        """True for each column that has this value."""
+        if len(self.array) < _FEW:
+            return np.asarray(self.array == value)
+        firsts, lengths = self._runs
+        return np.repeat(firsts == value, lengths)
+
+    @cached_property
+    def _runs(self) -> tuple[Array, Ints]:
+        """Comparing objects is slow, and most columns share theirs with the one before."""
+        addresses = np.frombuffer(self.array.tobytes(), np.uintp)
+        starts = np.concatenate([[0], (addresses[1:] != addresses[:-1]).nonzero()[0] + 1])
+        return self.array[starts], np.diff(starts, append=len(addresses))
 
     def of_each(self, names: Sequence[Name], otherwise: Any = None) -> Array:
         return np.append(self.array, np.array(otherwise, dtype=object))[self.names.locate(names)]
 
     def only(self, positions: Ints) -> "ByName[Value]":
         return ByName(self.names.only(positions), self.array[positions])
+
+
+def picked(labels: list[Name], positions: Ints) -> list[Name]:
+    if 4 * len(positions) < len(labels):
+        return list(map(labels.__getitem__, positions.tolist()))
+    names: list[Name] = np.fromiter(labels, object, len(labels))[positions].tolist()
+    return names
 
 
 def repeated(value: Any, count: int) -> Array:

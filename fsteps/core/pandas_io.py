@@ -2,27 +2,26 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
-from fsteps.core.blocks import Loose
+from fsteps.core.blocks import Categoricals, Loose
 from fsteps.core.columns import Column, Kind, Name, Nominal
 from fsteps.core.dtypes import conformed, kind_of_dtype, typed
 from fsteps.core.names import ByName, Names, repeated
-from fsteps.core.pandas_versions import SHARING, frame_from_blocks, sparse_array
+from fsteps.core.pandas_versions import SHARING, frame_from_blocks, sparse_array, storage_of
 from fsteps.core.table import Table
-from fsteps.numerics.blocks import Block, Deferred, Dense, Store, as_run
+from fsteps.numerics.blocks import Block, Deferred, Dense, Store
 from fsteps.numerics.sampling import Sampling
 from fsteps.numerics.sparse import Sparse
-from fsteps.runtime.arrays import Bools, Ints
+from fsteps.runtime.arrays import Array, Bools, Ints
 from fsteps.runtime.errors import FstepsError, listing
 
-# Fetching a column from pandas costs as much as copying this many of its rows.
-_ROWS_PER_FETCH = 30_000
-# Up to here, it is quickest to take all cells as Python objects in one call.
-_FEW_CELLS = 1000
+# Arrays of up to so many columns are joined, unless so tall that a visit to each costs less than a copy.
+_NARROW, _TALL = 8, 30_000
 _FLOAT, _BOOL = np.dtype(np.float64), np.dtype(bool)
 ASK_FOR_SPARSE = "Ask for sparse=True, or for fewer rows or columns."
 
@@ -40,46 +39,65 @@ def check_labels(frame: pd.DataFrame, used: Iterable[Name] | None = None) -> Non
             raise FstepsError(f"More than one column is called {listing(repeated)}. Rename them.")
 
 
-def _by_dtype(frame: pd.DataFrame) -> list[tuple[Any, Ints]]:
-    """Each dtype object of the frame, and the positions of the columns that have it."""
-    dtypes = frame.dtypes.to_numpy()
-    identities = np.frombuffer(dtypes.tobytes(), np.uintp)  # An array of objects holds addresses.
-    order = np.argsort(identities, kind="stable")
-    starts = np.flatnonzero(np.diff(identities[order], prepend=np.uintp(0))).tolist()
-    ends = [*starts[1:], len(order)]
-    return [(dtypes[order[a]], order[a:b]) for a, b in zip(starts, ends, strict=False)]
-
-
-def _read(frame: pd.DataFrame, numeric: Bools, settle: Callable[[int, Column], Column]) -> Store:
+def _read(
+    frame: pd.DataFrame,
+    numeric: Bools,
+    settle: Callable[[int, Column], Column],
+    used: Ints | slice = slice(None),
+) -> Store:
     """Take `numeric` columns that hold plain numbers as they are, and the others through `settle`."""
-    pieces: list[tuple[Block, Any]] = []
-    loose: dict[int, Column] = {}
-    singly: list[int] = []
-    cells = frame.to_numpy(object).T if frame.size <= _FEW_CELLS else None
-    for dtype, members in _by_dtype(frame):
-        code = dtype.kind if isinstance(dtype, np.dtype) else "extension"
-        if code in "iufbO" and cells is not None:
-            values = cells[members].astype(dtype)
-        elif code in "iufbO" and len(members) > 8 and len(frame) < _ROWS_PER_FETCH:
-            values = frame.iloc[:, as_run(members)].to_numpy().T
-        else:
-            singly += members.tolist()
-            continue
-        if code in "iuf" and numeric[members].all():
-            pieces.append((Dense(values), members))
-        else:
-            loose.update(zip(members.tolist(), values, strict=True))
-    loose.update(zip(singly, _fetched(frame, singly), strict=True))
-    sparse: dict[np.dtype, dict[int, Column]] = defaultdict(dict)
-    others: dict[bool, dict[int, Column]] = defaultdict(dict)
-    for position, column in loose.items():
-        if numeric[position] and is_mostly_zero(column.dtype):
-            sparse[column.dtype.subtype][position] = column
+    arrays, owners, slots = storage_of(frame)
+    owners, slots = owners[used], slots[used]
+    blocks, homes, starts = _number_blocks(arrays, np.bincount(owners).nonzero()[0], len(frame))
+    homes = np.where(numeric, homes[owners], -1)
+    alike: dict[Any, dict[int, Column]] = defaultdict(dict)
+    rest = (homes < 0).nonzero()[0]
+    for position, owner, slot in zip(
+        *np.array([rest, owners[rest], slots[rest]]).tolist(), strict=True
+    ):
+        if (column := arrays[owner]).ndim == 2:
+            column = (
+                _read_only(column[slot]) if isinstance(column.dtype, np.dtype) else column[slot]
+            )
+        if is_mostly_zero(column.dtype) and numeric[position]:
+            alike[sparse_block, column.dtype.subtype][position] = column
+        elif isinstance(column := settle(position, column), pd.Categorical):
+            alike[Categoricals, None][position] = column
         else:  # Small numbers get a block of their own, which is then compact.
-            others[_is_small_number(column.dtype)][position] = settle(position, column)
-    pieces += [(sparse_block(list(each.values())), list(each)) for each in sparse.values()]
-    pieces += [(Loose(list(each.values())), list(each)) for each in others.values()]
-    return Store.placed(pieces, len(frame))
+            alike[Loose, _is_small_number(column.dtype)][position] = column
+    slots = slots + starts[owners]
+    for (make, _), columns in alike.items():
+        positions = np.fromiter(columns, int, len(columns))
+        homes[positions], slots[positions] = len(blocks), np.arange(len(columns))
+        blocks.append(make(list(columns.values())))
+    return Store(tuple(blocks), homes, slots, len(frame)).columns(slice(None))
+
+
+def _number_blocks(arrays: list[Any], used: Ints, n_rows: int) -> tuple[list[Block], Ints, Ints]:
+    """Blocks of the arrays of plain numbers; and for each array, its block or -1, and its first slot."""
+    joined: dict[Any, list[int]] = defaultdict(list)
+    for number in used.tolist():
+        if type(array := arrays[number]) is np.ndarray and array.dtype.kind in "iuf":
+            if len(array) > _NARROW:
+                joined[None, number].append(number)
+            elif n_rows < _TALL:  # As from read_csv, which gives each column its own.
+                joined[array.dtype].append(number)
+    blocks: list[Block] = []
+    homes, starts = np.full(len(arrays), -1), np.zeros(len(arrays), dtype=int)
+    for numbers in joined.values():
+        parts = list(map(arrays.__getitem__, numbers))
+        homes[numbers], starts[numbers] = (
+            len(blocks),
+            [*accumulate(map(len, parts[:-1]), initial=0)],
+        )
+        blocks.append(Dense(_read_only(parts[0] if len(parts) == 1 else np.concatenate(parts))))
+    return blocks, homes, starts
+
+
+def _read_only(array: Any) -> Array:
+    view = np.asarray(array).view()
+    view.setflags(write=False)
+    return view
 
 
 def _is_small_number(dtype: Any) -> bool:
@@ -96,14 +114,6 @@ def is_mostly_zero(dtype: Any) -> bool:
 def sparse_block(columns: Sequence[Column]) -> Sparse:
     rows = [column.sp_index.to_int_index().indices for column in columns]
     return Sparse(rows, [column.sp_values for column in columns], len(columns[0]), True)
-
-
-def _fetched(frame: pd.DataFrame, positions: list[int]) -> list[Column]:
-    if len(positions) > frame.shape[1] / 4:  # Going through all columns beats looking up this many.
-        series = list(map([column for _, column in frame.items()].__getitem__, positions))
-    else:
-        series = [frame[label] for label in (frame.columns.take(positions) if positions else ())]
-    return [s.to_numpy() if isinstance(s.dtype, np.dtype) else s.array for s in series]
 
 
 def rows_of(frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
@@ -123,17 +133,15 @@ def rows_of(frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
     return both.take(np.argsort(np.argsort(~is_sparse, kind="stable")), axis=1)
 
 
-def training_table(frame: pd.DataFrame, names: Names) -> Table:
-    frame, kinds = frame.copy(deep=False), repeated("numeric", len(names))
-    frame.columns = pd.RangeIndex(
-        len(names)
-    )  # pandas would index the labels, to slice by position.
+def training_table(frame: pd.DataFrame, names: Names, used: Ints | slice = slice(None)) -> Table:
+    """It shares the data of the columns at `used`. If it is to last, the frame must be `detached`."""
+    kinds = repeated("numeric", len(names))
 
     def settle(position: int, column: Column) -> Column:
         column, kinds[position] = typed(column)
         return column
 
-    store = _read(frame, np.ones(len(names), dtype=bool), settle)
+    store = _read(frame, np.ones(len(names), dtype=bool), settle, used)
     sampling = Sampling(len(frame))
     return Table(store, ByName(names, kinds), frame.index, sampling, training=True, owner=frame)
 
@@ -147,7 +155,7 @@ def new_table(frame: pd.DataFrame, kinds: ByName[Kind], dtypes: Mapping[Name, An
             return column
         return conformed(name, column, kind, dtypes[name])
 
-    store = _read(frame, kinds.array == "numeric", settle)
+    store = _read(frame, kinds.marks("numeric"), settle)
     return Table(store, kinds, frame.index, Sampling(len(frame)))
 
 
@@ -169,7 +177,7 @@ def unusual_dtypes(table: Table) -> dict[Name, Any]:
 def to_frame(table: Table, names: Sequence[Name], labels: pd.Index | None = None) -> pd.DataFrame:
     """Copy columns into a frame, with one block for each NumPy dtype."""
     positions = table.positions(names)
-    is_numeric = table.kinds.array[positions] == "numeric"
+    is_numeric = table.kinds.marks("numeric")[positions]
     is_float = np.zeros(len(names), dtype=bool)
     others: dict[Any, dict[int, Column]] = defaultdict(dict)
     blocks = []

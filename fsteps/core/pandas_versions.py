@@ -1,4 +1,4 @@
-"""Everything that differs between pandas 2 and pandas 3."""
+"""Everything that differs between pandas 2 and pandas 3, or that reaches inside pandas."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -39,6 +39,15 @@ def sparse_array(rows: Ints, values: Array, n_rows: int) -> Any:
 @cache
 def _sparse_dtype(dtype: np.dtype) -> pd.SparseDtype:
     return pd.SparseDtype(dtype, 0)
+
+
+def storage_of(frame: pd.DataFrame) -> tuple[list[Any], Ints, Ints]:
+    """A frame's own arrays; and for each column, which of them holds it, and in which row.
+
+    An extension array may be a lone column. The public ways make a Series of each, at 30 µs apiece.
+    """
+    manager = frame._mgr
+    return [block.values for block in manager.blocks], manager.blknos, manager.blklocs
 
 
 def frame_from_blocks(

@@ -23,10 +23,12 @@ _CONVERSIONS = {
 
 
 def check_kinds(step: Step, columns: list[Name], schema: Schema) -> None:
-    kinds = schema.kinds.of_each(columns)
-    if not (refused := set(kinds.tolist()).difference(step.accepts)):
+    positions = schema.names.locate(columns)
+    is_accepted = np.logical_or.reduce([schema.kinds.marks(kind) for kind in step.accepts])
+    if is_accepted[positions].all():
         return
-    kind = next(kind for kind in kinds if kind in refused)
+    kinds = schema.kinds.array[positions]
+    kind = next(kind for kind in kinds if kind not in step.accepts)
     wrong = list(compress(columns, kinds == kind))
     advice = _CONVERSIONS.get((kind, step.accepts[0]), "Leave it out, or convert it first.")
     raise FstepsError(

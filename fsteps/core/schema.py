@@ -35,11 +35,11 @@ class Schema:
 
     def of_kind(self, kind: Kind, role: str | None = None) -> Ints:
         """The positions of the columns of a kind, in one role or in any that is not reserved."""
-        chosen, roles = self.kinds.array == kind, self.roles.array
+        chosen = self.kinds.marks(kind)
         if role:
-            return np.flatnonzero(chosen & (roles == role))
+            return np.flatnonzero(chosen & self.roles.marks(role))
         for reserved in self.reserved:
-            chosen &= roles != reserved
+            chosen &= ~self.roles.marks(reserved)
         return np.flatnonzero(chosen)
 
     def current_name(self, raw: Name) -> Name:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from fsteps.core.blocks import Coded, Coder, Loose, as_numbers
+from fsteps.core.blocks import Categoricals, Coded, Coder, Loose, as_numbers
 from fsteps.core.columns import Column, Kind, Levels, Name, Nominal
 from fsteps.core.names import ByName, Names, repeated
 from fsteps.numerics.blocks import Block, Store
@@ -69,7 +69,7 @@ class Table:
 
     def checked(self, matrix: Floats, positions: Ints) -> Floats:
         """Values of the columns at `positions`, unless some are infinite."""
-        if np.isinf(matrix).any():
+        if not self.store.is_finite(positions) and np.isinf(matrix).any():
             raise infinite_values(self.names.at(positions[np.isinf(matrix).any(axis=0)]))
         return matrix
 
@@ -98,6 +98,8 @@ class Table:
     def incomplete(self, names: Sequence[Name] | None = None) -> Bools:
         """Whether each row lacks a value in any of these columns; by default, in any at all."""
         store = self.store if names is None else self.store.columns(self.positions(names))
+        if store.finite is not None:
+            store = store.columns((~store.finite).nonzero()[0])
         gaps = np.zeros(len(self), dtype=bool)
         for found in self.workers.over_columns(
             lambda span: store.missing(span).any(axis=1), len(self) // 8, len(store)
@@ -120,6 +122,13 @@ class Table:
         coded = coder.at_once(block, slots) if len(slots) == len(coder.names) else None
         return coded or Coded.of(list(map(self.nominal, coder.names, coder.levels)))
 
+    def as_declared(self, positions: Ints) -> Coded:
+        """Many columns, each by its own levels."""
+        block, slots, _ = next(self.store.by_block(positions))
+        if isinstance(block, Categoricals) and len(slots) == len(positions):
+            return block.coded(slots)
+        return Coded.of(list(map(self.nominal, self.names.at(positions))))
+
     def read(self, name: Name) -> Column:
         """One column in its working form: floats, a `Nominal`, or a datetime array."""
         kind = self.kinds[name]
@@ -140,7 +149,7 @@ class Table:
 
     def split(self, names: Sequence[Name]) -> tuple[list[Name], list[Name]]:
         """The numeric names, and the others."""
-        is_numeric = self.kinds.array[self.positions(names)] == "numeric"
+        is_numeric = self.kinds.marks("numeric")[self.positions(names)]
         if is_numeric.all():
             return list(names), []
         return list(compress(names, is_numeric)), list(compress(names, ~is_numeric))
@@ -170,11 +179,13 @@ class Table:
     def only(self, names: Sequence[Name]) -> "Table":
         return self._at(self.positions(names))
 
-    def without(self, names: Collection[Name]) -> "Table":
+    def without(self, names: Collection[Name], but: Sequence[Name] = ()) -> "Table":
         if not names:
             return self
         kept = np.ones(len(self.kinds) + 1, dtype=bool)  # The last place is for absent names.
         kept[self.names.locate(list(names))] = False
+        if but:
+            kept[self.names.locate(but)] = True
         return self._at(np.flatnonzero(kept[:-1]))
 
     def _at(self, positions: Ints) -> "Table":

@@ -99,6 +99,7 @@ def train(
     sample: int | None = None,
 ) -> tuple[Trained, TrainingRows]:
     table, schema = read_training(blueprint, frame, sampling)
+    table = replace(table, store=table.store.surveyed(workers))
     n_incomplete = int(table.incomplete().sum())
     start = Trained(blueprint, schema, {}, len(table), n_incomplete, schema)
     return fit_remaining(start, TrainingRows({0: (table, schema)}, table, workers, sample))

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from fsteps.runtime.arrays import MAX_CELLS, Array, Bools, Floats, Ints, check_size, column_spans
+from fsteps.runtime.workers import Workers
 
 Where = slice | Ints | Sequence[int]
 _NARROW_FIRST = "It needs dense columns, so narrow them first, as with a selection step."
@@ -45,6 +46,10 @@ class Block:
         """A row for each of some columns, true where a value is missing."""
         raise NotImplementedError
 
+    def is_finite(self, slots: Ints) -> bool:
+        """True if one quick pass shows these columns to be numbers, none missing or infinite."""
+        return False
+
     def part(self, slots: Ints, rows: Ints) -> Self:
         """A block of just these columns and rows."""
         raise NotImplementedError
@@ -72,6 +77,9 @@ class Dense(Block):
     def missing(self, slots: Ints) -> Bools:
         return np.asarray(np.isnan(self.values[as_run(slots)]))
 
+    def is_finite(self, slots: Ints) -> bool:
+        return self.values.dtype.kind != "f" or bool(np.isfinite(self.values[as_run(slots)]).all())
+
     def part(self, slots: Ints, rows: Ints) -> Self:
         return replace(self, values=self.values[as_run(slots)].take(rows, axis=1))
 
@@ -86,6 +94,9 @@ class Codes(Dense):
 
     def missing(self, slots: Ints) -> Bools:
         return self.values[as_run(slots)] < 0
+
+    def is_finite(self, slots: Ints) -> bool:
+        return bool(self.values[as_run(slots)].min(initial=0) >= 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,12 +146,17 @@ def code_type(n_levels: int) -> np.dtype:
 
 @dataclass(frozen=True, eq=False)
 class Store:
-    """Columns in order: column j is in slot `slots[j]` of `blocks[owners[j]]`."""
+    """Columns in order: column j is in slot `slots[j]` of `blocks[owners[j]]`.
+
+    Attributes:
+        finite: The columns that `surveyed` has found to need no check for gaps or infinite values.
+    """
 
     blocks: tuple[Block, ...]
     owners: Ints
     slots: Ints
     n_rows: int
+    finite: Bools | None = None
 
     @classmethod
     def of(cls, block: Block, n_rows: int) -> "Store":
@@ -151,12 +167,14 @@ class Store:
         return cls.of(Dense(x.T), len(x))
 
     @classmethod
-    def placed(cls, pieces: Sequence[tuple[Block, Where]], n_rows: int) -> "Store":
+    def placed(
+        cls, pieces: Sequence[tuple[Block, Where]], n_rows: int, finite: Bools | None = None
+    ) -> "Store":
         """Blocks, each with the positions that its columns take."""
         owners, slots = np.empty((2, sum(len(block) for block, _ in pieces)), dtype=int)
         for number, (block, positions) in enumerate(pieces):
             owners[positions], slots[positions] = number, np.arange(len(block))
-        return cls(tuple(block for block, _ in pieces), owners, slots, n_rows)
+        return cls(tuple(block for block, _ in pieces), owners, slots, n_rows, finite)
 
     def __len__(self) -> int:
         return len(self.owners)
@@ -167,7 +185,7 @@ class Store:
     def by_block(self, where: Where = slice(None)) -> Iterator[tuple[Block, Ints, Ints]]:
         """Each block that holds some of these columns, their slots, and their places among them."""
         owners, slots = self.owners[where], self.slots[where]
-        if len(owners) == 1 or (len(owners) and (owners == owners[0]).all()):
+        if len(owners) and (1 in (len(owners), len(self.blocks)) or (owners == owners[0]).all()):
             yield self.blocks[owners[0]], slots, np.arange(len(owners))
             return
         order, start = np.argsort(owners, kind="stable"), 0
@@ -175,6 +193,24 @@ class Store:
             if count:
                 places, start = order[start : start + count], start + count
                 yield block, slots[places], places
+
+    def surveyed(self, workers: Workers) -> "Store":
+        """With `finite` filled in, so that one pass over the data spares all later ones."""
+        finite = np.zeros(len(self), dtype=bool)
+
+        def survey(block: Block, slots: Ints, places: Ints) -> None:
+            def check(span: slice) -> None:
+                finite[places[span]] = block.is_finite(slots[span])
+
+            workers.over_columns(check, self.n_rows // 4, len(slots))
+
+        for part in self.by_block():
+            survey(*part)
+        return Store(self.blocks, self.owners, self.slots, self.n_rows, finite)
+
+    def is_finite(self, where: Where = slice(None)) -> bool:
+        """Whether all these columns are known to be."""
+        return self.finite is not None and bool(self.finite[where].all())
 
     def compact(self, where: Where = slice(None)) -> Bools:
         return np.array([block.is_compact for block in self.blocks], bool)[self.owners[where]]
@@ -189,8 +225,10 @@ class Store:
         """Some columns as a new float64 matrix, each contiguous; or written to one, `out`."""
         rows = self.room_for(where).T if out is None else out.T
         for block, slots, places in self.by_block(where):
-            if isinstance(run := as_run(places), slice):
-                block.fill(slots, rows[run])
+            if places[-1] - places[0] == len(places) - 1:
+                block.fill(slots, rows[places[0] : places[-1] + 1])
+            elif type(block) is Dense:
+                rows[places] = block.values[as_run(slots)]
             else:
                 block.fill(slots, scattered := np.empty((len(slots), self.n_rows)))
                 rows[places] = scattered
@@ -204,11 +242,12 @@ class Store:
         return rows.T
 
     def columns(self, where: Where) -> "Store":
-        return self._with(self.blocks, self.owners[where], self.slots[where])
+        finite = None if self.finite is None else self.finite[where]
+        return self._with(self.blocks, self.owners[where], self.slots[where], finite)
 
     def rows(self, positions: Ints) -> "Store":
         pieces = [(block.part(slots, positions), at) for block, slots, at in self.by_block()]
-        return Store.placed(pieces, len(positions))
+        return Store.placed(pieces, len(positions), self.finite)
 
     def with_block(self, block: "Block | Store", positions: Ints) -> "Store":
         """The columns of a block, or of several, put at `positions`, which may run on from the end."""
@@ -216,11 +255,16 @@ class Store:
         owners, slots = np.concatenate([self.owners, room]), np.concatenate([self.slots, room])
         new = block if isinstance(block, Store) else Store.of(block, self.n_rows)
         owners[positions], slots[positions] = len(self.blocks) + new.owners, new.slots
-        return self._with(self.blocks + new.blocks, owners, slots)
+        if (finite := self.finite) is not None:
+            finite = np.concatenate([finite, room.astype(bool)])
+            finite[positions] = False if new.finite is None else new.finite
+        return self._with(self.blocks + new.blocks, owners, slots, finite)
 
-    def _with(self, blocks: tuple[Block, ...], owners: Ints, slots: Ints) -> "Store":
+    def _with(
+        self, blocks: tuple[Block, ...], owners: Ints, slots: Ints, finite: Bools | None
+    ) -> "Store":
         used = np.bincount(owners, minlength=len(blocks)) > 0
         if not used.all():  # Lets go of their memory.
             blocks = tuple(block for block, kept in zip(blocks, used, strict=True) if kept)
             owners = (np.cumsum(used) - 1)[owners]
-        return Store(blocks, owners, slots, self.n_rows)
+        return Store(blocks, owners, slots, self.n_rows, finite)

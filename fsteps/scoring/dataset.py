@@ -9,7 +9,7 @@ import numpy as np
 
 from fsteps.numerics.blocks import Dense, Store, Where
 from fsteps.numerics.cox import RiskSets, fit_cox
-from fsteps.numerics.moments import extremes, standardized
+from fsteps.numerics.moments import extremes, standardized, varies
 from fsteps.numerics.outcomes import Classes, Numbers, Outcome, Survival
 from fsteps.numerics.sampling import Sampling
 from fsteps.numerics.sparse import Pack, has_sparse, in_packs, over_packs
@@ -102,7 +102,26 @@ class Dataset:
 
     @cached_property
     def incomplete(self) -> Bools:
-        return self._survey[2] > 0
+        return np.zeros(self.n_columns, bool) if self.store.is_finite() else self._survey[2] > 0
+
+    @cached_property
+    def varying(self) -> Bools:
+        """Whether each column has values that more than rounding parts. For most, a few rows tell."""
+        if self._known_survey is not None or not self.store.is_finite() or self.limits is not None:
+            return varies(*self.bounds)
+        varying = np.zeros(self.n_columns, dtype=bool)
+        for count in (2, 32):
+            if (unsure := (~varying).nonzero()[0]).size:
+                rows = np.arange(count) * (self.n_rows - 1) // (count - 1)
+                x = np.ascontiguousarray(self.store.columns(unsure).rows(rows).floats())
+                varying[unsure] = varies(x.min(axis=0), x.max(axis=0))
+        if (unsure := (~varying).nonzero()[0]).size:
+            varying[unsure] = varies(*self.columns(unsure).bounds)
+        return varying
+
+    @property
+    def _known_survey(self) -> Floats | None:
+        return self.__dict__.get("_survey")
 
     @property
     def bounds(self) -> tuple[Floats, Floats]:
@@ -198,7 +217,7 @@ class Dataset:
         if len(positions) == self.n_columns:
             return self
         return self._surveyed(
-            self._survey[:, positions],
+            None if self._known_survey is None else self._survey[:, positions],
             store=self.store.columns(positions),
             n_levels=self.n_levels[positions],
             limits=None if self.limits is None else self.limits[:, positions],
@@ -225,7 +244,9 @@ class Dataset:
             limits, shape = np.split(np.hstack(self.each_block(about_fit)), [2])
             band = Band(given.design, shape)
         else:
-            limits = np.where(self.nominal, self._survey[:2], self.by_column(by_itself))
+            limits = self.by_column(by_itself)
+            if self.nominal.any():
+                limits = np.where(self.nominal, self._survey[:2], limits)
         if isinstance(outcome, Numbers):
             outcome = Numbers(clipped(outcome.values[:, None], given, reach)[:, 0])
         survey = np.vstack([limits, self.incomplete])
@@ -274,7 +295,7 @@ class Dataset:
         if isinstance(outcome, Survival):
             outcome = Numbers(self.martingale_residuals())
         if given is None:
-            return self._surveyed(self._survey, outcome=outcome)
+            return self._surveyed(self._known_survey, outcome=outcome)
         if isinstance(outcome, Numbers):
             outcome = Numbers(given.residuals(outcome.values[:, None])[:, 0])
         x = self.transformed(given.residuals)
@@ -282,10 +303,11 @@ class Dataset:
         store = Store.of_matrix(x)
         return replace(self, store=store, outcome=outcome, given=None, limits=None, band=None)
 
-    def _surveyed(self, survey: Floats, **changes: Any) -> Self:
-        """A changed copy whose extremes and gaps are already known."""
+    def _surveyed(self, survey: Floats | None, **changes: Any) -> Self:
+        """A changed copy, with its extremes and gaps if they are already known."""
         changed = replace(self, **changes)
-        changed.__dict__["_survey"] = survey
+        if survey is not None:
+            changed.__dict__["_survey"] = survey
         return changed
 
 

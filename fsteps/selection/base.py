@@ -14,7 +14,6 @@ from fsteps.core.schema import Schema
 from fsteps.core.selectors import all_predictors, as_selector, flatten, resolve
 from fsteps.core.step import STEPS, Context, Step
 from fsteps.core.table import Table
-from fsteps.numerics.moments import varies
 from fsteps.numerics.ranking import best_first
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError, warn
@@ -242,14 +241,14 @@ class SelectionStep(Step):
 
 def _among_varying(data: Candidates, rank: Callable[[Candidates], Ranking], why: str) -> Ranking:
     """Rank the columns that vary. The others come last, with a note that says `why`."""
-    low, high = data.bounds
-    scorable = varies(low, high)
+    scorable = data.varying
     ranking = Ranking.of_nothing()
     if scorable.any():
         ranking = rank(data.columns(np.flatnonzero(scorable)))
     if scorable.all():
         return ranking
-    return ranking.spread(scorable, np.where(np.isnan(low), "all missing", why))
+    is_empty = np.isnan(data.bounds[0]) if data.incomplete.any() else data.incomplete
+    return ranking.spread(scorable, np.where(is_empty, "all missing", why))
 
 
 def _for_survival() -> list[str]:

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from fsteps.core.blocks import Coded
-from fsteps.core.columns import Levels, Name, Nominal, in_name_order
+from fsteps.core.columns import Levels, Name, in_name_order
+from fsteps.core.names import picked
 from fsteps.core.outcome import is_like_an_id, read_outcome, rows_with_outcome
 from fsteps.core.roles import OUTCOME
 from fsteps.core.schema import Schema
@@ -55,13 +55,14 @@ class Candidates(Dataset):
         subset = super().columns(positions)
         if subset is self:
             return self
-        return subset._surveyed(subset._survey, names=[self.names[j] for j in positions.tolist()])
+        return subset._surveyed(subset._known_survey, names=picked(self.names, positions))
 
     def holding(self, table: Table, columns: list[Name]) -> Self:
         """With these columns of a table of the same rows as its candidates."""
         names = in_name_order(columns)
         store, levels, n_levels = _coded(table, names)
-        if ids := [name for name, found in levels.items() if is_like_an_id(len(found), len(table))]:
+        if is_like_an_id(n_levels.max(initial=0), len(table)):
+            ids = [name for name, found in levels.items() if is_like_an_id(len(found), len(table))]
             raise FstepsError(
                 f"{listing(ids)} has a different value in most rows, like an id, and would win for that "
                 f'alone. Set it aside with update_role({ids[0]!r}, role="id"), or convert it if it holds '
@@ -70,8 +71,8 @@ class Candidates(Dataset):
         data = replace(
             self, store=store, n_levels=n_levels, names=names, levels=levels, offered=columns
         )
-        if (infinite := np.flatnonzero(np.isinf(data.bounds).any(axis=0))).size:
-            raise infinite_values([names[j] for j in infinite])
+        if not store.is_finite() and (infinite := np.isinf(data.bounds).any(axis=0)).any():
+            raise infinite_values(picked(names, np.flatnonzero(infinite)))
         return data
 
     def by_part(self, function: Callable[["Candidates"], Floats]) -> Floats:
@@ -138,32 +139,34 @@ def encode(
         offered=[],
         schema=context.schema,
         has_reversed_classes=isinstance(outcome, Classes)
-        and _is_reversed(table.nominal(outcomes[0]), outcome.labels),
+        and _is_reversed(table.nominal(outcomes[0]).levels, outcome.labels),
     )
     return data.holding(table, columns)
 
 
 def _coded(table: Table, names: Sequence[Name]) -> tuple[Store, dict[Name, Levels], Ints]:
     """The columns with nominal ones as codes, the levels of those, and how many each column has."""
-    positions, nominal = table.positions(names), table.split(names)[1]
+    positions = table.positions(names)
     store, n_levels = table.store.columns(positions), np.zeros(len(names), dtype=int)
-    if not nominal:
+    if not (places := np.flatnonzero(~table.kinds.marks("numeric")[positions])).size:
         return store, {}, n_levels
-    places = np.flatnonzero(table.kinds.array[positions] != "numeric")
-    columns = [table.nominal(name) for name in nominal]
-    block = Coded.of([column.observed() for column in columns])
+    declared = table.as_declared(positions[places])
+    block = declared.observed()
     n_levels[places] = list(map(len, block.levels))
     levels = {
-        name: _Reversed(found.values) if _is_reversed(column, found.values) else found
-        for name, column, found in zip(nominal, columns, block.levels, strict=True)
+        names[place]: _Reversed(found.values)
+        if found is not own and _is_reversed(own, found.values)
+        else found
+        for place, own, found in zip(places.tolist(), declared.levels, block.levels, strict=True)
     }
-    return store.with_block(block, places), levels, n_levels
+    coded = Store.of(block, len(table)).surveyed(table.workers)
+    return store.with_block(coded, places), levels, n_levels
 
 
-def _is_reversed(column: Nominal, observed: tuple[Any, ...]) -> bool:
+def _is_reversed(declared: Levels, observed: tuple[Any, ...]) -> bool:
     if len(observed) != 2:
         return False
-    first, second = map(column.levels.find, observed)
+    first, second = map(declared.find, observed)
     return first is not None and second is not None and first > second
 
 

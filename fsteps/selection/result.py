@@ -11,7 +11,9 @@ import pandas as pd
 
 from fsteps.core.columns import Name
 from fsteps.core.fitted import Declared, Fitted, TidyColumns, tidy_frame
+from fsteps.core.names import picked
 from fsteps.core.pandas_versions import text_array
+from fsteps.core.table import Table
 from fsteps.numerics.outcomes import Task
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 from fsteps.selection.keep import KeepRule
@@ -69,7 +71,7 @@ class Ranking:
     def table(self, names: list[Name]) -> dict[str, Any]:
         order = self.order
         return {
-            "variable": list(map(names.__getitem__, order.tolist())),
+            "variable": picked(names, order),
             "score": self.scores[order],
             "rank": np.arange(1, len(order) + 1),
             "selected": self.selected[order],
@@ -103,7 +105,7 @@ class FittedSelection(Fitted):
     @property
     def selected(self) -> list[Name]:
         """The selected columns, best first."""
-        return [self.table["variable"][j] for j in np.flatnonzero(self.table["selected"])]
+        return picked(self.table["variable"], np.flatnonzero(self.table["selected"]))
 
     @property
     def exclude(self) -> list[Name]:
@@ -114,6 +116,9 @@ class FittedSelection(Fitted):
     def removes(self) -> Sequence[Name]:
         kept = set(self.selected)
         return list(filterfalse(kept.__contains__, self.columns)) if self.step.drop else []
+
+    def bake(self, table: Table) -> Table:
+        return table.without(self.columns, but=self.selected) if self.step.drop else table
 
     def tidy(self) -> TidyColumns:
         return {**self.table, "note": text_array(self.table["note"])}
