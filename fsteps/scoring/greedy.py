@@ -1,12 +1,16 @@
-"""The one greedy loop. A method is a generator that offers scores and is sent each pick."""
+"""Following a greedy search, move by move. The simplest is a generator that is sent each pick."""
 
 import math
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from fsteps.runtime.arrays import Bools, Floats
+
+TIE, RELATIVE_TIE = 1e-12, 1e-11
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +28,24 @@ class Round:
     scores: Floats
     extras: dict[str, Floats] = field(default_factory=dict)
     keys: Sequence[Floats] = ()
-    resolution: float = 1e-12
+    resolution: float = TIE
     at_most: Bools | None = None
 
 
 Search = Generator[Round, int, None]
-Move = tuple[Round, int | None]
-"""A round and its best column, or None if nothing is pickable."""
+
+
+class Move(NamedTuple):
+    """The best column of a round, or None if nothing is pickable.
+
+    Attributes:
+        figures: Its score and its extras.
+        standing: Gives the whole round, of which only the last is wanted.
+    """
+
+    pick: int | None
+    figures: Sequence[float]
+    standing: Callable[[], Round]
 
 
 def moves(search: Search) -> Iterator[Move]:
@@ -39,7 +54,12 @@ def moves(search: Search) -> Iterator[Move]:
     penalty = np.zeros(len(current.scores))  # NaN once picked.
     while True:
         pick = _best(current, penalty)
-        yield current, pick
+        figures = (
+            []
+            if pick is None
+            else [each[pick] for each in (current.scores, *current.extras.values())]
+        )
+        yield Move(pick, figures, partial(replace, current))
         if pick is None:
             return
         penalty[pick] = np.nan
@@ -53,7 +73,7 @@ def _best(current: Round, penalty: Floats) -> int | None:
         best = float(np.fmax.reduce(values))
         if math.isnan(best):
             return None
-        (near,) = (values >= best - current.resolution - 1e-11 * abs(best)).nonzero()
+        (near,) = (values >= best - current.resolution - RELATIVE_TIE * abs(best)).nonzero()
         tied = near if tied is None else tied[near]
         if len(tied) == 1:
             break
@@ -71,7 +91,7 @@ class Path:
 
 
 def follow(
-    played: Iterator[Move], at_least: int, goes_on: Callable[[float], bool] | None
+    played: Iterator[Move], at_least: int, at_most: int, goes_on: Callable[[float], bool] | None
 ) -> Path | None:
     """Take `at_least` picks, or the first run whose scores pass `goes_on` if that is longer.
 
@@ -79,17 +99,18 @@ def follow(
     """
     picks: list[int] = []
     figures = []
-    for current, pick in played:
-        if pick is not None and goes_on and not goes_on(current.scores[pick]):
+    for move in played:
+        if move.pick is not None and goes_on and not goes_on(move.figures[0]):
             goes_on = None
-        if pick is None or (len(picks) >= at_least and not goes_on):
+        if move.pick is None or (len(picks) >= at_least and not goes_on):
             break
-        picks.append(pick)
-        figures.append([current.scores[pick], *(extra[pick] for extra in current.extras.values())])
-        if len(picks) == len(current.scores) or (len(picks) >= at_least and not goes_on):
+        picks.append(move.pick)
+        figures.append(move.figures)
+        if len(picks) == at_most or (len(picks) >= at_least and not goes_on):
             break
     else:
         return None
+    current = move.standing()
     table = np.array([current.scores, *current.extras.values()], dtype=float)
     if picks:
         table[:, picks] = np.transpose(figures)

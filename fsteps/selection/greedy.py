@@ -11,8 +11,8 @@ from fsteps.selection.candidates import Candidates
 from fsteps.selection.keep import default_size
 from fsteps.selection.result import Memory, Ranking
 
-# A greedy search is recorded for `revise` while it holds at most this many numbers.
-_RECORDED_CELLS = 2**23
+# A greedy search is recorded for `revise` while it has at most this many scores.
+_RECORDED_CELLS = 2**22
 
 
 class GreedyStep(SelectionStep):
@@ -21,16 +21,22 @@ class GreedyStep(SelectionStep):
     def search(self, data: Candidates) -> greedy.Search:
         raise NotImplementedError
 
+    def moves(self, data: Candidates, size: int) -> Iterator[greedy.Move]:
+        """For a search that has a loop of its own. At least `size` moves will be wanted."""
+        return greedy.moves(self.search(data))
+
     def rank(self, data: Candidates, memory: Memory) -> Ranking:
         key, rule = self.scoring_key(), self.rule
         size = rule.size(data.n_columns) if rule else default_size(data.n_columns)
         goes_on = None if rule.cutoff is None else rule.reaches
         recording = memory.recall(key) or []
-        path = greedy.follow(iter(recording), size, goes_on)
+        path = greedy.follow(iter(recording), size, data.n_columns, goes_on)
         if path is None:
             recording = []
-            moves = _recorded(greedy.moves(self.search(data)), recording)
-            path = greedy.follow(data.workers.track(moves, size or data.n_columns), size, goes_on)
+            moves = _recorded(self.moves(data, size), recording, _RECORDED_CELLS // data.n_columns)
+            path = greedy.follow(
+                data.workers.track(moves, size or data.n_columns), size, data.n_columns, goes_on
+            )
             assert path is not None
         selected = np.zeros(data.n_columns, dtype=bool)
         selected[path.picks] = True
@@ -43,8 +49,10 @@ class GreedyStep(SelectionStep):
         return Ranking(order, path.scores, selected, notes, path.extras, Memory(key, recording))
 
 
-def _recorded(moves: Iterator[greedy.Move], recording: list[greedy.Move]) -> Iterator[greedy.Move]:
-    for current, pick in moves:
-        if len(recording) * current.scores.size * (1 + len(current.extras)) < _RECORDED_CELLS:
-            recording.append((current, pick))
-        yield current, pick
+def _recorded(
+    moves: Iterator[greedy.Move], recording: list[greedy.Move], most: int
+) -> Iterator[greedy.Move]:
+    for move in moves:
+        if len(recording) <= most:
+            recording.append(move)
+        yield move

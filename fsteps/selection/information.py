@@ -1,14 +1,14 @@
 """Selection steps that rest on mutual information."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
 from fsteps.core.arguments import Several
 from fsteps.core.step import Sight
 from fsteps.runtime.arrays import Floats
-from fsteps.scoring.counting import mrmr
 from fsteps.scoring.dataset import Scores
-from fsteps.scoring.greedy import Search
+from fsteps.scoring.greedy import Move
 from fsteps.selection.base import SelectionStep
 from fsteps.selection.candidates import Candidates
 from fsteps.selection.capabilities import TUKEY, Capabilities
@@ -52,9 +52,11 @@ class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
     def sight(self) -> Sight:
         return "each_column" if self.measure == "mi" else "table"
 
-    def search(self, data: Candidates) -> Search:
+    def moves(self, data: Candidates, size: int) -> Iterator[Move]:
+        from fsteps.scoring.counting import mrmr
+
         if self.measure == "mi":
-            return mrmr.by_information(data, self.bins, self.robust)
+            return mrmr.by_information(data, self.bins, self.robust, size)
         return (
             mrmr.by_f_quotient(data)
             if self.measure == "fcq"
@@ -85,10 +87,10 @@ class Jmi(_BinnedStep, name="select_jmi", title="JMI"):
         ['flavanoids', 'alcohol']
     """
 
-    def search(self, data: Candidates) -> Search:
+    def moves(self, data: Candidates, size: int) -> Iterator[Move]:
         from fsteps.scoring.counting.information import jmi
 
-        return jmi(data, self.bins, self.robust)
+        return jmi(data, self.bins, self.robust, size)
 
 
 class Cmim(_BinnedStep, name="select_cmim", title="CMIM"):
@@ -107,10 +109,10 @@ class Cmim(_BinnedStep, name="select_cmim", title="CMIM"):
         ['flavanoids', 'alcohol']
     """
 
-    def search(self, data: Candidates) -> Search:
+    def moves(self, data: Candidates, size: int) -> Iterator[Move]:
         from fsteps.scoring.counting.information import cmim
 
-        return cmim(data, self.bins, self.robust)
+        return cmim(data, self.bins, self.robust, size)
 
 
 class InformationGain(

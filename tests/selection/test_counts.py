@@ -13,7 +13,8 @@ from sklearn.metrics.cluster import contingency_matrix, expected_mutual_informat
 from fsteps import FstepsError, recipe
 from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.workers import ONE_THREAD
-from fsteps.scoring.counting.codes import Codes, equal_count
+from fsteps.scoring.counting.bins import equal_count
+from fsteps.scoring.counting.codes import Codes
 from fsteps.scoring.counting.counts import Counts
 from tests.support import noise, planted, scores, select
 
@@ -75,7 +76,7 @@ def test_chance_is_that_of_shuffling(n, levels, classes):
     random = np.random.default_rng(0)
     x, y = random.integers(levels, size=n), random.integers(classes, size=n)
     counts = counts_of(np.array([random.permutation(x) for _ in range(4000)]))
-    found, limit = counts.tested(counts.variable(y), 0.01, once=False)
+    found, limit = counts.tested(counts.variable(y), 0.01)
     expected = expected_mutual_information(contingency_matrix(x, y, sparse=True), n)
     assert information(counts.codes[0], y) - found[0] == pytest.approx(expected, rel=0.02)
     assert 0.003 < np.mean(found > limit) < 0.02
@@ -89,7 +90,7 @@ def test_chance_counts_effective_units(rows_alike, weighted):
     weights = np.where(patient % 2, 1, 0.05) * random.uniform(1, 3, 360) if weighted else None
     counts = counts_of(codes[:, patient] if rows_alike else codes, groups=patient, weights=weights)
     outcome = counts.variable(patient % 2)
-    found, limit = counts.tested(outcome, 0.01, once=False)
+    found, limit = counts.tested(outcome, 0.01)
     assert abs(found.mean()) < 0.2 * counts.information(outcome, False).mean()
     assert 0.001 < np.mean(found > limit) < 0.025
 

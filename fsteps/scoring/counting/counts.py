@@ -1,24 +1,26 @@
 """The one set of counts: what coded columns tell of another variable, and what chance would give."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
 from statistics import NormalDist
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from fsteps.numerics.moments import nonzero
 from fsteps.numerics.sampling import Sampling
-from fsteps.runtime.arrays import Array, Floats, Ints, Weights, spans
+from fsteps.runtime.arrays import Array, Floats, Ints, Weights
+from fsteps.runtime.lanes import LANE_BYTES
 from fsteps.runtime.workers import Workers
-from fsteps.scoring.counting import kernels
+from fsteps.scoring.counting.bits import Tiles, count_tiles, pack
+from fsteps.scoring.counting.chance import MEAN, VARIANCE
 from fsteps.scoring.counting.codes import Codes
+from fsteps.scoring.counting.rows import Tally, count_rows
+from fsteps.scoring.counting.runs import Runs, design_effects, group_rows
 
+Result = TypeVar("Result")
 _MOST_PACKED_LEVELS = 32
-_BAND_BITS = 4096
 _CYCLES_PER_TASK = 400_000
-_MEAN, _VARIANCE = 1.0, 2.0
 
 
 def n_log_n(counts: Array) -> Floats:
@@ -33,34 +35,25 @@ def crossed(first: Ints | None, second: Ints) -> Ints:
     return keys if keys.max() < len(keys) else np.unique(keys, return_inverse=True)[1]
 
 
-class Runs(NamedTuple):
-    """The rows by stratum and level, as the kernels take them."""
-
-    order: Ints
-    runs: Ints
-    strata: Ints
-    sizes: Floats
-
-
-def _in_runs(levels: Ints, strata: Ints | None, weights: Weights) -> tuple[Runs, float]:
-    """Also the entropy of `levels` within the strata."""
+def _in_runs(levels: Ints, strata: Ints | None, weights: Weights) -> Runs:
     keys, width = levels.astype(int), 2**62
     if strata is not None:
         width = int(keys.max()) + 1
         keys += strata.astype(int) * width
         if keys.max() > 16 * len(keys):  # Too many combinations to give each a counter.
             found, keys = np.unique(keys, return_inverse=True)
-            order, runs, _, sizes, _ = kernels.group_rows(keys, width, weights)
-            starts = np.flatnonzero(np.diff(found // width, prepend=-1, append=-1))
-            totals = np.repeat(np.add.reduceat(sizes, starts[:-1]), np.diff(starts))
-            return Runs(order, runs, starts, sizes), sizes @ np.log(totals / sizes) / len(keys)
-    order, runs, starts, sizes, entropy = kernels.group_rows(keys, width, weights)
-    return Runs(order, runs, starts, sizes), entropy / len(keys)
+            order, starts, _, sizes, _ = group_rows(keys, 2**62, weights)
+            firsts = np.flatnonzero(np.diff(found // width, prepend=-1, append=-1))
+            totals = np.repeat(np.add.reduceat(sizes, firsts[:-1]), np.diff(firsts))
+            return Runs(
+                order, starts, firsts, sizes, float(sizes @ np.log(totals / sizes)) / len(keys)
+            )
+    return group_rows(keys, width, weights)
 
 
 def _design_effects(codes: Array, units: Ints, strata: Ints | None, sampling: Sampling) -> Floats:
     weights = np.ones(sampling.n_rows) if sampling.weights is None else sampling.weights
-    return kernels.design_effects(codes, *_in_runs(units, strata, sampling.weights)[0], weights)
+    return design_effects(codes, _in_runs(units, strata, sampling.weights), weights)
 
 
 def unit_weights(levels: Ints, strata: Ints | None, sampling: Sampling) -> list[float]:
@@ -78,38 +71,47 @@ def unit_weights(levels: Ints, strata: Ints | None, sampling: Sampling) -> list[
     return [free, max(free, _design_effects(codes, sampling.groups, strata, sampling)[0])]
 
 
-@dataclass(frozen=True, eq=False)
-class Variable:
+class Variable(NamedTuple):
     """A variable and its strata, made ready for any columns to be counted against them."""
 
-    rows: Runs
-    entropy: float
+    runs: Runs
     units: list[float]
+
+    @property
+    def entropy(self) -> float:
+        return self.runs.entropy
+
+    def asked(self, wanted: bool, moments: tuple[float, ...] = (MEAN,)) -> Floats:
+        """The units and moments of chance, as the kernels take them; none unless `wanted`."""
+        return np.array(
+            [(unit, moment) for moment in moments for unit in self.units if wanted]
+        ).reshape(-1, 2)
 
 
 class Counts:
-    """The mutual information of coded columns with any one other variable, within strata.
-
-    Columns with few levels are held as a bit per level. Adding up the rows that share a level of the
-    other variable then counts 256 cells of their tables with each instruction.
-    """
+    """The mutual information of coded columns with any one other variable, within strata."""
 
     def __init__(
         self, coded: Codes, sampling: Sampling, strata: Ints | None, workers: Workers
     ) -> None:
-        self.codes, self.n_levels = coded.codes, coded.n_levels
+        self.codes, self.n_levels = np.ascontiguousarray(coded.codes), coded.n_levels
         self.sampling, self.strata, self.workers = sampling, strata, workers.quiet()
         self.n_columns, self.n_rows = self.codes.shape
-        self._n_log_n = n_log_n(np.arange(self.n_rows + 1))
-        few = (self.n_levels <= _MOST_PACKED_LEVELS) & (sampling.weights is None)
-        self._packed, self._unpacked = np.flatnonzero(few), np.flatnonzero(~few)
-        self._n_bits, self._most_levels = int(self.n_levels[few].sum()), int(self.n_levels.max())
+        self.n_log_n = n_log_n(np.arange(self.n_rows + 1.0))
+        few = self.n_levels <= (_MOST_PACKED_LEVELS if sampling.weights is None else 0)
+        self._packed, self._unpacked = few.nonzero()[0], (~few).nonzero()[0]
+        self._n_bits, self.most_levels = int(self.n_levels[few].sum()), int(self.n_levels.max())
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether `tiles` has every column, and the rows have no groups or strata."""
+        return self.sampling.is_plain and self.strata is None and not self._unpacked.size
 
     def variable(self, levels: Ints, within: Ints | None = None) -> Variable:
         """`within` divides the strata further."""
         strata = self.strata if within is None else crossed(self.strata, within)
-        rows, entropy = _in_runs(levels, strata, self.sampling.weights)
-        return Variable(rows, entropy, unit_weights(levels, strata, self.sampling))
+        runs = _in_runs(levels, strata, self.sampling.weights)
+        return Variable(runs, unit_weights(levels, strata, self.sampling))
 
     def information(
         self, other: Variable, less_chance: bool, columns: Ints | None = None
@@ -122,16 +124,12 @@ class Counts:
         self, other: Variable, wanted: bool, columns: Ints | None = None
     ) -> tuple[Floats, Floats | float]:
         """The information, and if `wanted` its mean under shuffling."""
-        figures = self._count(other, [(unit, _MEAN) for unit in other.units if wanted], columns)
+        figures = self._count(other, other.asked(wanted), columns)
         return figures[0], self._blended(figures[1:], columns) if wanted else 0.0
 
-    def tested(self, other: Variable, level: float, once: bool) -> tuple[Floats, Floats]:
-        """The information less its mean under shuffling, and what that passes with p = `level`.
-
-        Columns that are all counted only `once` are not worth packing.
-        """
-        asked = [(unit, moment) for moment in (_MEAN, _VARIANCE) for unit in other.units]
-        figures = self._count(other, asked, np.arange(self.n_columns) if once else None)
+    def tested(self, other: Variable, level: float) -> tuple[Floats, Floats]:
+        """The information less its mean under shuffling, and what that passes with p = `level`."""
+        figures = self._count(other, other.asked(True, (MEAN, VARIANCE)), None)
         means, variances = figures[1:].reshape(2, len(other.units), -1)
         variances[1:] *= self._strata_per_group()
         mean, variance = self._blended(means), self._blended(variances) / self.n_rows
@@ -174,73 +172,69 @@ class Counts:
 
     def cycles(self, other: Variable) -> float:
         """About how long it takes to count the packed columns."""
-        return self._n_bits * (self.n_rows / 64 + 1.5 * len(other.rows.sizes))
+        return self._n_bits * (self.n_rows / 64 + 1.5 * len(other.runs.sizes))
+
+    def is_small(self, other: Variable) -> bool:
+        """Whether `tiles` is the way to count all the columns, in one thread."""
+        return self.is_plain and self.cycles(other) < min(
+            4 * _CYCLES_PER_TASK, self._row_cycles(other) * self.n_columns
+        )
 
     def _row_cycles(self, other: Variable) -> float:
-        return 3 * self.n_rows + 30 * len(other.rows.sizes)
+        return 3 * self.n_rows + 30 * len(other.runs.sizes)
 
-    def _count(
-        self, other: Variable, asked: list[tuple[float, float]], columns: Ints | None
-    ) -> Floats:
+    def _count(self, other: Variable, asked: Floats, columns: Ints | None) -> Floats:
         """A row of informations, and one for each unit and moment that is asked for."""
-        asks = np.array(asked, dtype=float).reshape(-1, 2)
-        cycles = self.cycles(other)
+        known = np.zeros((len(asked), self.n_rows + len(other.runs.strata)))
+        chance, cycles = (asked, known), self.cycles(other)
         if columns is not None or cycles >= self._row_cycles(other) * len(self._packed):
-            sums = self._by_rows(
-                other, asks, np.arange(self.n_columns) if columns is None else columns
+            return self._by_rows(
+                other, chance, np.arange(self.n_columns) if columns is None else columns
             )
-        elif not self._unpacked.size:
-            sums = self._by_bits(other, asks, cycles)
-        else:
-            sums = np.empty((self.n_columns, 1 + len(asks)))
-            sums[self._packed] = self._by_bits(other, asks, cycles)
-            sums[self._unpacked] = self._by_rows(other, asks, self._unpacked)
-        figures = np.divide(sums.T, self.n_rows, order="C")
-        figures[0] += other.entropy
+        figures, tiles = np.zeros((1 + len(asked), self.n_columns)), self.tiles
+
+        def count(span: slice) -> None:
+            count_tiles(tiles, span.start, span.stop, other.runs, self.n_log_n, *chance, figures)
+
+        self._run(count, len(tiles.bits), cycles / 2)
+        if self._unpacked.size:
+            figures[:, self._unpacked] = self._by_rows(other, chance, self._unpacked)
         return figures
 
     @cached_property
-    def _bands(self) -> list[tuple[slice, Ints, Array]]:
-        """Stretches of the packed columns, each with its numbers of levels and its bits."""
-        n_levels = self.n_levels[self._packed]
-        bands = []
-        for band in spans(len(n_levels), _BAND_BITS // n_levels.max()):
-            width = -(-int(n_levels[band].sum()) // 256) * 4
-            # The last row stays blank.
-            bands.append((band, n_levels[band], np.zeros((self.n_rows + 1, width), np.uint64)))
+    def tiles(self) -> Tiles:
+        tiles, codes = Tiles.empty(self._packed, self.n_levels, self.n_rows), self.codes
+        if codes.itemsize > 1 or self.n_rows < LANE_BYTES:
+            codes = np.zeros((self.n_columns, max(self.n_rows, LANE_BYTES)), np.uint8)
+            codes[:, : self.n_rows] = self.codes
+        cycles = self.n_rows * self._n_bits / 4
+        self._run(lambda span: pack(codes, tiles, span.start, span.stop), len(tiles.bits), cycles)
+        return tiles
 
-        def pack(which: slice) -> None:
-            for band, _, bits in bands[which]:
-                kernels.pack(self.codes, self._packed[band], self.n_levels, bits)
+    def tally(self) -> Tally:
+        return Tally.of(
+            self.codes, self.n_levels, self.most_levels, self.sampling.weights is not None
+        )
 
-        self._run(pack, len(bands), 4 * self.n_rows * len(n_levels))
-        return bands
-
-    def _by_bits(self, other: Variable, asks: Floats, cycles: float) -> Floats:
-        sums, bands = np.zeros((len(self._packed), 1 + len(asks))), self._bands
-
-        def count(which: slice) -> None:
-            for band, n_levels, bits in bands[which]:
-                kernels.count_packed(bits, n_levels, *other.rows, asks, self._n_log_n, sums[band])
-
-        self._run(count, len(bands), cycles)
-        return sums
-
-    def _by_rows(self, other: Variable, asks: Floats, columns: Ints) -> Floats:
-        sums, weights = np.zeros((len(columns), 1 + len(asks))), self.sampling.weights
-
-        def count(span: slice) -> None:
-            counts = np.zeros(self._most_levels, np.uint32 if weights is None else float)
-            which = self.codes, columns[span], self.n_levels
-            kernels.count_rows(
-                *which, *other.rows, asks, self._n_log_n, weights, counts, sums[span]
+    def _by_rows(self, other: Variable, chance: tuple[Floats, Floats], columns: Ints) -> Floats:
+        def count(span: slice) -> Floats:
+            figures = np.zeros((1 + len(chance[0]), span.stop - span.start))
+            count_rows(
+                self.tally(),
+                columns[span],
+                other.runs,
+                self.sampling.weights,
+                self.n_log_n,
+                *chance,
+                figures,
             )
+            return figures
 
-        self._run(count, len(columns), self._row_cycles(other) * len(columns))
-        return sums
+        return np.concatenate(
+            self._run(count, len(columns), self._row_cycles(other) * len(columns)), axis=1
+        )
 
-    def _run(self, function: Callable[[slice], None], count: int, cycles: float) -> None:
+    def _run(self, function: Callable[[slice], Result], count: int, cycles: float) -> list[Result]:
         if cycles < 2 * _CYCLES_PER_TASK:
-            function(slice(None))
-        else:
-            self.workers.share_out(function, count, count * _CYCLES_PER_TASK / cycles)
+            return [function(slice(0, count))]
+        return self.workers.share_out(function, count, count * _CYCLES_PER_TASK / cycles)

@@ -56,7 +56,7 @@ class Gains:
         self.counts = counts_of(self.coded, data)
         self.outcome = self.counts.variable(self.y)
         if robust:
-            self.gain, self.limit = self.counts.tested(self.outcome, CHANCE / data.n_columns, True)
+            self.gain, self.limit = self.counts.tested(self.outcome, CHANCE / data.n_columns)
         else:
             self.gain = self.counts.information(self.outcome, False)
             self.limit = np.zeros(data.n_columns)

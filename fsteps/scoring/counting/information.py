@@ -1,18 +1,24 @@
 """Greedy searches by the mutual information between binned columns."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from fsteps.runtime.arrays import Bools, Floats, Ints
-from fsteps.scoring.counting.codes import Codes, encode, equal_count, equal_width
+from fsteps.runtime.arrays import Floats, Ints
+from fsteps.scoring.counting.bins import equal_count, equal_width
+from fsteps.scoring.counting.codes import Codes, encode
 from fsteps.scoring.counting.counts import Counts, Variable
+from fsteps.scoring.counting.criteria import LEAST, LEAST_THEN_RELEVANCE, SUM, Field, Table
+from fsteps.scoring.counting.lazy import lazy_search
+from fsteps.scoring.counting.searches import NO_COPIES, field_of, search
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.greedy import Round, Search
+from fsteps.scoring.greedy import Move
 
 CHANCE = 0.01
 """A column with a larger p-value than this is within chance."""
 
 _PUBLISHED_BINS = 10
-_EAGER_CYCLES, _BATCH_CELLS = 50_000, 2**17
+_EAGER_CYCLES = 50_000
 
 
 def default_bins(n_rows: int) -> int:
@@ -26,7 +32,8 @@ def counts_of(coded: Codes, data: Dataset) -> Counts:
 
 
 def equal_count_codes(data: Dataset, bins: int) -> Codes:
-    return encode(data, lambda columns, _: equal_count(columns, bins, data.weights), bins + 1)
+    weights, gappy = data.weights, data.incomplete
+    return encode(data, lambda x, at: equal_count(x, bins, weights, not gappy[at].any()), bins + 1)
 
 
 def equal_count_outcome(data: Dataset, bins: int) -> Ints:
@@ -38,10 +45,9 @@ class Binned:
 
     Attributes:
         relevant: Whether that is beyond chance; true of all columns unless `robust`.
-        is_lazy: Whether a search that can is to count only the columns that could win.
     """
 
-    def __init__(self, data: Dataset, bins: int | None, robust: bool, lazy: bool = False) -> None:
+    def __init__(self, data: Dataset, bins: int | None, robust: bool) -> None:
         bins = bins or (default_bins(data.n_rows) if robust else _PUBLISHED_BINS)
         bins = min(bins, max(2, data.n_rows // 3))
         if robust:
@@ -51,83 +57,51 @@ class Binned:
             coded = encode(data, lambda columns, _: equal_width(columns, bins), bins)
             self.y = data.y if data.n_classes else equal_width(data.y[None], bins)[0][0].astype(int)
         self.robust, self.counts = robust, counts_of(coded, data)
-        outcome = self.counts.variable(self.y)
-        self.is_lazy = lazy and self.counts.cycles(outcome) > _EAGER_CYCLES
+        self.outcome = outcome = self.counts.variable(self.y)
         if robust:
-            self.relevance, limit = self.counts.tested(outcome, CHANCE, once=self.is_lazy)
+            self.relevance, limit = self.counts.tested(outcome, CHANCE)
             self.relevant = self.relevance > limit
         else:
-            self.relevance, self.relevant = self.information(outcome), np.ones(data.n_columns, bool)
+            self.relevance, self.relevant = (
+                self.counts.information(outcome, False),
+                np.ones(data.n_columns, bool),
+            )
 
     def outcome_given(self, column: int) -> Variable:
         return self.counts.variable(self.y, within=self.counts.codes[column])
 
-    def information(self, other: Variable, columns: Ints | None = None) -> Floats:
-        return self.counts.information(other, self.robust, columns)
-
-
-def jmi(data: Dataset, bins: int | None, robust: bool) -> Search:
-    """The sum over picks s of I(x, s; y), which is I(x; y | s) + I(s; y)."""
-    binned = Binned(data, bins, robust)
-    extras, scores = {"relevance": binned.relevance}, binned.relevance
-    total = np.zeros(len(scores))
-    while True:
-        pick = yield Round(scores, extras)
-        scores = total = total + binned.information(binned.outcome_given(pick))
-        scores += binned.relevance[pick]
-
-
-def cmim(data: Dataset, bins: int | None, robust: bool) -> Search:
-    """The least of I(x; y) and, over picks s, I(x; y | s); but not below 0."""
-    binned = Binned(data, bins, robust, lazy=True)
-    minima, relevance = _Minima(binned), binned.relevance
-    while True:
-        scores = minima.bounds.copy()
-        keys = [scores, relevance] if robust else []
-        pick = yield Round(scores, {"relevance": relevance}, keys, at_most=minima.are_stale())
-        minima.add(pick)
-
-
-class _Minima:
-    """CMIM's scores, which only fall, so that a large table needs only its best ones kept true.
-
-    Attributes:
-        bounds: Each column's least information so far, given the first `seen` of the picks.
-        floor: Every bound from here up is the true score.
-    """
-
-    def __init__(self, binned: Binned) -> None:
-        self.binned, self.bounds = binned, np.maximum(binned.relevance, 0)
-        self.seen, self.waiting = np.zeros(len(self.bounds), int), np.ones(len(self.bounds), bool)
-        self.givens: list[Variable] = []
-        self.floor = np.inf
-
-    def are_stale(self) -> Bools | None:
-        if not self.givens:
+    def table(self, with_outcome: bool) -> Table | None:
+        """For the compiled loop, if it can count by itself."""
+        counts, n_classes = self.counts, int(self.y.max()) + 1 if with_outcome else 0
+        if not counts.is_small(self.outcome):
             return None
-        return np.asarray((self.seen < len(self.givens)) & (self.bounds > 0))
+        return Table(
+            counts.codes,
+            counts.tiles,
+            self.y,
+            n_classes,
+            counts.n_log_n,
+            self.outcome.asked(self.robust),
+        )
 
-    def add(self, pick: int) -> None:
-        self.waiting[pick], given = False, self.binned.outcome_given(pick)
-        if not self.binned.is_lazy:
-            self.bounds = np.minimum(self.bounds, np.maximum(self.binned.information(given), 0))
-            return
-        self.givens.append(given)
-        batch = _BATCH_CELLS // len(self.binned.y) + 16
-        while not self._settle() and self.floor > 0:
-            left = self.bounds[self.waiting]
-            self.floor = np.partition(left, -batch)[-batch] if batch < len(left) else 0
-            batch *= 4
+    def given_picks(self, rule: int, size: int) -> Iterator[Move]:
+        """A search by the information on the outcome, given each pick."""
 
-    def _settle(self) -> bool:
-        """Update each column until it is true or falls below the floor. Returns whether any is left."""
-        # The margin takes in whatever could tie with the best. A score of 0 can fall no further.
-        least = max(self.floor - 1e-9, 1e-300)
-        columns = np.flatnonzero(self.waiting & (self.bounds >= least))
-        while (columns := columns[self.seen[columns] < len(self.givens)]).size:
-            turn = self.seen[columns].min()
-            due = columns[self.seen[columns] == turn]
-            found = self.binned.information(self.givens[turn], due)
-            self.bounds[due], self.seen[due] = found.clip(0, self.bounds[due]), turn + 1
-            columns = columns[self.bounds[columns] >= least]
-        return bool(self.bounds.max(where=self.waiting, initial=-1) >= self.floor)
+        def compare(pick: int, _: Field) -> tuple[Floats, Ints]:
+            return self.counts.information(self.outcome_given(pick), self.robust), NO_COPIES
+
+        return search(field_of(rule, self.relevance), compare, size, self.table(with_outcome=True))
+
+
+def jmi(data: Dataset, bins: int | None, robust: bool, size: int) -> Iterator[Move]:
+    """The sum over picks s of I(x, s; y), which is I(x; y | s) + I(s; y)."""
+    return Binned(data, bins, robust).given_picks(SUM, size)
+
+
+def cmim(data: Dataset, bins: int | None, robust: bool, size: int) -> Iterator[Move]:
+    """The least of I(x; y) and, over picks s, I(x; y | s); but not below 0."""
+    binned, rule = Binned(data, bins, robust), LEAST_THEN_RELEVANCE if robust else LEAST
+    if binned.counts.cycles(binned.outcome) <= _EAGER_CYCLES:
+        return binned.given_picks(rule, size)
+    field = field_of(rule, binned.relevance)
+    return lazy_search(field, binned.counts, binned.y, binned.outcome_given, robust, size)

@@ -1,65 +1,38 @@
 """Minimum redundancy, maximum relevance, by three measures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from fsteps.numerics.correlation import Correlations
 from fsteps.runtime.arrays import Bools, Floats, Ints, column_spans
+from fsteps.scoring.counting.criteria import COPY, DIFFERENCE, QUOTIENT, Field
+from fsteps.scoring.counting.information import Binned
+from fsteps.scoring.counting.searches import field_of, search
 from fsteps.scoring.dataset import Dataset
-from fsteps.scoring.greedy import Round, Search
+from fsteps.scoring.greedy import TIE, Move
 
 _ALL_BUT_ONE = 1 - 1e-12
 _LIKELY_PICKS = 23
-_PICKED, _COPY, _WITHIN_CHANCE, _RELEVANT = range(4)
 
 
-def _search(
-    relevance: Floats,
-    compare: Callable[[int, Floats], tuple[Floats, Ints]],
-    criterion: np.ufunc,
-    relevant: Bools | bool = True,
-) -> Search:
-    """`compare` gives every column's redundancy with a pick, and the other columns that copy it.
-
-    The `relevant` columns come first, then the rest, and copies last.
-    """
-    total, tiers = np.zeros(len(relevance)), np.full(len(relevance), _WITHIN_CHANCE)
-    tiers[relevant] = _RELEVANT
-    scores, redundancy, n_picks, n_left = relevance, total, 0, 0
-    while True:
-        if not n_left:
-            barred = np.where(tiers == tiers.max(), 0, np.nan)
-            n_left = int(np.count_nonzero(barred == 0))
-        extras = {"relevance": relevance, "redundancy": redundancy}
-        pick = yield Round(scores, extras, [scores + barred])
-        overlap, copies = compare(pick, scores)
-        tiers[pick], n_left, n_picks = _PICKED, n_left - 1, n_picks + 1
-        if copies.size:
-            tiers[copies], n_left = np.minimum(tiers[copies], _COPY), 0
-        total = total + overlap
-        redundancy = total / n_picks
-        scores = criterion(relevance, redundancy)
-
-
-def by_information(data: Dataset, bins: int | None, robust: bool) -> Search:
-    from fsteps.scoring.counting.information import Binned
-
+def by_information(data: Dataset, bins: int | None, robust: bool, size: int) -> Iterator[Move]:
     binned = Binned(data, bins, robust)
     counts = binned.counts
 
-    def compare(pick: int, scores: Floats) -> tuple[Floats, Ints]:
+    def compare(pick: int, field: Field) -> tuple[Floats, Ints]:
         other = counts.variable(counts.codes[pick])
         shared, chance = counts.with_chance(other, robust)
         shared[pick] = 0
-        (alike,) = (shared > other.entropy - 1e-12).nonzero()
+        (alike,) = ((shared > other.entropy - TIE) & (field.tiers > COPY)).nonzero()
         if alike.size:
-            alike = alike[counts.entropies(alike) < other.entropy + 1e-12]
+            alike = alike[counts.entropies(alike) < other.entropy + TIE]
         if alike.size and not data.nominal[pick]:  # Equal bins may hide unequal values.
             alike = alike[_are_collinear(data, pick, alike)]
         return shared - chance, alike
 
-    return _search(binned.relevance, compare, np.subtract, binned.relevant)
+    field = field_of(DIFFERENCE, binned.relevance, binned.relevant)
+    return search(field, compare, size, binned.table(with_outcome=False))
 
 
 def _are_collinear(data: Dataset, column: int, others: Ints) -> Bools:
@@ -73,8 +46,8 @@ def _by_correlation(
     data: Dataset,
     relevance: Callable[[Floats], Floats],
     overlap: Callable[[Floats], Floats],
-    criterion: np.ufunc,
-) -> Search:
+    rule: int,
+) -> Iterator[Move]:
     """`relevance` is a function of the share of a column's variance that the outcome explains."""
     weights = data.weights
     correlations = Correlations(data.x, workers=data.workers, weights=weights)
@@ -88,33 +61,33 @@ def _by_correlation(
     ready: dict[int, Floats] = {}
     waiting = np.ones(data.n_columns, dtype=bool)
 
-    def compare(pick: int, scores: Floats) -> tuple[Floats, Ints]:
+    def compare(pick: int, field: Field) -> tuple[Floats, Ints]:
         if pick not in ready:
             # A pass over the data costs little more for many columns, so take the likely next picks too.
             waiting[pick] = False
             others = np.flatnonzero(waiting)
-            batch = np.append(others[np.argsort(-scores[others])[:_LIKELY_PICKS]], pick)
+            batch = np.append(others[np.argsort(-field.scores[others])[:_LIKELY_PICKS]], pick)
             ready.clear()
             ready.update(zip(batch.tolist(), correlations.between(batch), strict=True))
         r, waiting[pick] = ready[pick], False
         return overlap(r), ((r > _ALL_BUT_ONE) & waiting).nonzero()[0]
 
-    return _search(relevance(explained), compare, criterion)
+    return search(field_of(rule, relevance(explained)), compare)
 
 
 def _gaussian_information(r_squared: Floats) -> Floats:
     return -0.5 * np.log1p(-np.minimum(r_squared, _ALL_BUT_ONE))
 
 
-def by_gaussian_information(data: Dataset) -> Search:
+def by_gaussian_information(data: Dataset) -> Iterator[Move]:
     return _by_correlation(
-        data, _gaussian_information, lambda r: _gaussian_information(r**2), np.subtract
+        data, _gaussian_information, lambda r: _gaussian_information(r**2), DIFFERENCE
     )
 
 
-def by_f_quotient(data: Dataset) -> Search:
+def by_f_quotient(data: Dataset) -> Iterator[Move]:
     groups = max(data.n_classes, 2)
     degrees = max(data.sampling.effective_size - groups, 1) / (groups - 1)
     return _by_correlation(
-        data, lambda share: degrees * share / (1 - share), lambda r: np.maximum(r, 0.001), np.divide
+        data, lambda share: degrees * share / (1 - share), lambda r: np.maximum(r, 0.001), QUOTIENT
     )

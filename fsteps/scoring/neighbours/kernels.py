@@ -7,14 +7,13 @@ numeric or nominal. Missing values are put right afterwards; see `gaps`.
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe import numbers
 
 from fsteps.runtime.arrays import Array, Floats, Ints
 from fsteps.runtime.jit import kernel
+from fsteps.runtime.lanes import lowest_bit
 
 CHUNK = 512
 TIE = 1e-10
-_trailing_zeros: Any = numbers.trailing_zeros
 
 
 @kernel
@@ -308,7 +307,7 @@ def _list_marked(marks: Ints, place: int, first: int, stop: int, listed: Ints) -
     for word in range(first >> 5, (stop + 31) >> 5):
         bits = np.int64(marks[word, place])
         while bits:
-            listed[count] = j = 32 * word + _trailing_zeros(bits)
+            listed[count] = j = 32 * word + lowest_bit(bits)
             count, bits = count + ((first <= j) & (j < stop)), bits & (bits - 1)
     return count
 

@@ -1,0 +1,236 @@
+"""CMIM on a large table. Its scores only fall, so only the columns that could still win are updated."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fsteps.runtime.arrays import Floats, Ints, Weights
+from fsteps.runtime.jit import bare_kernel, inner_kernel, kernel
+from fsteps.scoring.counting.counts import Counts, Variable
+from fsteps.scoring.counting.criteria import Field, best, choose
+from fsteps.scoring.counting.rows import Tally, count_rows
+from fsteps.scoring.counting.runs import Runs, rows_by_pick
+from fsteps.scoring.counting.searches import stretch
+from fsteps.scoring.greedy import Move, Round
+
+# Columns within this share of the best are updated together, and any that could tie with those.
+_NEAR, _MARGIN = 0.9, 1e-9
+_GLANCE = 64
+
+
+class _Givens(NamedTuple):
+    """The outcome given each pick: a row of padded `Runs`, and of what `count_rows` needs for chance."""
+
+    order: Ints
+    starts: Ints
+    strata: Ints
+    sizes: Floats
+    n_strata: Ints
+    entropy: Floats
+    asked: Floats
+    known: Floats
+
+    @classmethod
+    def empty(cls, count: int, n_rows: int, n_runs: int, asked: Floats) -> "_Givens":
+        order, starts, strata = (
+            np.empty((count, width), int) for width in (n_rows, n_runs + 1, n_runs + 1)
+        )
+        known = np.zeros((count, len(asked), n_rows + n_runs + 1))
+        sizes, all_asked = np.empty((count, n_runs)), np.tile(asked, (count, 1, 1))
+        return cls(
+            order, starts, strata, sizes, np.empty(count, int), np.empty(count), all_asked, known
+        )
+
+
+class _Bounds(NamedTuple):
+    """Each column's least information given the first `seen` of the picks; -1 once it is picked.
+
+    Attributes:
+        likeness: As `Counts.likeness`.
+        changed: The number of picks when each was last updated.
+        lists: Room for two lists of columns.
+        figures: Room for what `count_rows` finds.
+    """
+
+    values: Floats
+    seen: Ints
+    changed: Floats
+    likeness: Floats
+    lists: Ints
+    figures: Floats
+
+
+def lazy_search(
+    field: Field, counts: Counts, y: Ints, given: Callable[[int], Variable], robust: bool, size: int
+) -> Iterator[Move]:
+    """`given` makes the outcome `y` given a pick."""
+    n_columns, relevance, weights = counts.n_columns, field.relevance, counts.sampling.weights
+    outcome, first = counts.variable(y), np.maximum(relevance, 0)
+    asked, n_runs = (
+        outcome.asked(robust),
+        min(counts.n_rows, counts.most_levels * len(outcome.runs.sizes)),
+    )
+    likeness = counts.likeness if len(asked) > 1 else first
+    lists, figures = np.empty((2, n_columns), int), np.empty((1 + len(asked), n_columns))
+    bounds = _Bounds(
+        first.copy(), np.zeros(n_columns, int), np.zeros(n_columns), likeness, lists, figures
+    )
+    givens = _Givens.empty(min(max(size, 8), 256), counts.n_rows, n_runs, asked)
+    n_classes, tally, changes = (
+        int(y.max()) + 1 if counts.is_plain else 0,
+        counts.tally(),
+        list[Floats](),
+    )
+    n_picks, pick = 0, choose(field, first, 0)
+    yield Move(
+        pick, (first[pick], relevance[pick]), partial(Round, first, {"relevance": relevance})
+    )
+    while True:
+        count = stretch(n_picks + 1, size, n_columns) if n_classes else 1
+        while n_picks + count > len(givens.order):
+            more = _Givens.empty(len(givens.order), counts.n_rows, n_runs, asked)
+            givens = _Givens(*map(np.concatenate, zip(givens, more, strict=True)))
+        if not n_classes:
+            other = given(pick)
+            givens.asked[n_picks] = other.asked(robust)
+            _remember(givens, n_picks, other.runs)
+        log, turns = np.empty((3 * n_columns, 3)), np.full((count + 1, 3), float(pick))
+        added = _play(
+            field, bounds, givens, tally, weights, counts.n_log_n, y, n_classes, n_picks, turns, log
+        )
+        changes.append(log[: int(turns[added, 2])].copy())
+        for found, score, end in turns[1 : added + 1].tolist():
+            pick, n_picks = int(found), n_picks + 1
+            yield Move(
+                pick,
+                (score, relevance[pick]),
+                partial(_round, relevance, changes, len(changes) - 1, int(end), n_picks),
+            )
+
+
+def _round(relevance: Floats, logs: list[Floats], number: int, end: int, n_picks: int) -> Round:
+    """From the logs of changes, as far as the row `end` of one of them."""
+    columns, values, turns = np.concatenate([*logs[:number], logs[number][:end]]).T
+    scores, seen = np.maximum(relevance, 0), np.zeros(len(relevance))
+    np.minimum.at(scores, columns.astype(int), values)
+    np.maximum.at(seen, columns.astype(int), turns)
+    return Round(scores, {"relevance": relevance}, at_most=(seen < n_picks) & (scores > 0))
+
+
+@bare_kernel
+def _remember(givens: _Givens, number: int, runs: Runs) -> None:
+    for row in range(len(runs.order)):
+        givens.order[number, row] = runs.order[row]
+    for run in range(len(runs.starts)):
+        givens.starts[number, run] = runs.starts[run]
+    for run in range(len(runs.sizes)):
+        givens.sizes[number, run] = runs.sizes[run]
+    for stratum in range(len(runs.strata)):
+        givens.strata[number, stratum] = runs.strata[stratum]
+    givens.n_strata[number], givens.entropy[number] = len(runs.strata), runs.entropy
+
+
+@inner_kernel
+def _largest(values: Floats) -> float:
+    largest = -1.0
+    for j in range(len(values)):
+        largest = max(largest, values[j])
+    return largest
+
+
+@inner_kernel
+def _at_least(values: Floats, least: float, listed: Ints) -> int:
+    """List the places of those values, and count them. Most stretches have none."""
+    count = 0
+    for start in range(0, len(values), _GLANCE):
+        part, n_found = values[start : start + _GLANCE], 0
+        for j in range(len(part)):
+            n_found += part[j] >= least
+        for j in range(len(part) if n_found else 0):
+            if part[j] >= least:
+                listed[count], count = start + j, count + 1
+    return count
+
+
+@inner_kernel
+def _update(
+    bounds: _Bounds,
+    givens: _Givens,
+    n_givens: int,
+    tally: Tally,
+    weights: Weights,
+    n_log_n: Floats,
+    least: float,
+) -> None:
+    """Update each column until it is true or falls below `least`."""
+    values, seen, changed, likeness, lists, figures = bounds
+    listed, due = lists[0], lists[1]
+    n_listed, turn = _at_least(values, least, listed), 0
+    while turn < n_givens:
+        n_due, n_left, next_turn = 0, 0, n_givens
+        for j in listed[:n_listed]:
+            if values[j] >= least:
+                listed[n_left], n_left = j, n_left + 1
+                if seen[j] == turn:
+                    due[n_due], n_due = j, n_due + 1
+                next_turn = min(next_turn, max(seen[j], turn + 1))
+        for figure in range(len(figures)):
+            for place in range(n_due):
+                figures[figure, place] = 0
+        strata = givens.strata[turn, : givens.n_strata[turn]]
+        other = Runs(
+            givens.order[turn],
+            givens.starts[turn],
+            strata,
+            givens.sizes[turn],
+            givens.entropy[turn],
+        )
+        count_rows(
+            tally,
+            due[:n_due],
+            other,
+            weights,
+            n_log_n,
+            givens.asked[turn],
+            givens.known[turn],
+            figures,
+        )
+        for place in range(n_due):
+            j, found = due[place], figures[0, place]
+            if len(figures) > 1:  # One figure of chance, or with groups, a blend of two.
+                found -= figures[1, place] + likeness[j] * (figures[-1, place] - figures[1, place])
+            values[j], seen[j], changed[j] = min(values[j], max(found, 0.0)), turn + 1, n_givens
+        n_listed, turn = n_left, next_turn
+
+
+@kernel
+def _play(
+    field: Field, bounds: _Bounds, givens: _Givens, tally: Tally, weights: Weights, n_log_n: Floats,
+    y: Ints, n_classes: int, n_picks: int, turns: Floats, log: Floats,
+) -> int:  # fmt: skip
+    """From the pick in the first row of `turns`, fill in the others while `log` has room. Returns how many.
+
+    A turn is a pick, its score, and how long the log then is. A row of the log is a column, its bound
+    and its `seen`. With `n_classes` 0, the one given that it needs is there already.
+    """
+    values, seen, changed, _, lists, _ = bounds
+    pick, end = int(turns[0, 0]), 0
+    for turn in range(1, len(turns)):
+        if end + len(values) > len(log):
+            return turn - 1
+        values[pick], n_givens = -1, n_picks + turn
+        if n_classes:
+            _remember(givens, n_givens - 1, rows_by_pick(tally.codes[pick], y, n_classes))
+        top, floor = _largest(values), np.inf
+        while top < floor:
+            floor = _NEAR * top
+            # A score of 0 can fall no further.
+            _update(bounds, givens, n_givens, tally, weights, n_log_n, max(floor - _MARGIN, 1e-300))
+            top = _largest(values)
+        for j in lists[0, : _at_least(changed, float(n_givens), lists[0])]:
+            log[end, 0], log[end, 1], log[end, 2], end = j, values[j], seen[j], end + 1
+        pick = best(field, values, lists[0, : _at_least(values, top - _MARGIN, lists[0])])
+        turns[turn, 0], turns[turn, 1], turns[turn, 2] = pick, values[pick], end
+    return len(turns) - 1
