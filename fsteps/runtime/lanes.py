@@ -91,6 +91,34 @@ def pairs_equal(typing: Any, lanes: Any, value: Any) -> Any:
 
 
 @intrinsic
+def count_below(typing: Any, counts: Any, lanes: Any, value: Any) -> Any:
+    """Add 1 to each of 32 counts of two bytes where the signed number in that place is below the value."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        before, numbers = (builder.bitcast(each, _PAIRS) for each in values[:2])
+        is_below = builder.icmp_signed("<", numbers, _in_every_lane(builder, _PAIRS, values[2]))
+        return builder.bitcast(builder.sub(before, builder.sext(is_below, _PAIRS)), _WORDS)
+
+    return _LANES(_LANES, _LANES, types.int16), generate
+
+
+@intrinsic
+def sum_of_pairs(typing: Any, lanes: Any) -> Any:
+    """The sum of the 32 numbers of two bytes, which must fit in two too."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        kind = ir.FunctionType(_PAIRS.element, [_PAIRS])
+        add_up = cgutils.get_or_insert_function(
+            builder.module, kind, "llvm.vector.reduce.add.v32i16"
+        )
+        return builder.zext(
+            builder.call(add_up, [builder.bitcast(values[0], _PAIRS)]), ir.IntType(64)
+        )
+
+    return types.int64(_LANES), generate
+
+
+@intrinsic
 def lowest_bit(typing: Any, bits: Any) -> Any:
     """The place of the lowest bit that is set."""
     return types.int64(types.int64), lambda _, builder, __, values: builder.cttz(

@@ -1,14 +1,39 @@
 """Cutting numeric columns into bins of equal width, or of equal count."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fsteps.numerics.moments import extremes, nonzero
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights
 from fsteps.runtime.jit import bare_kernel, inner_kernel
-from fsteps.runtime.lanes import load, lowest_bit, pairs_equal, scratch
+from fsteps.runtime.lanes import blank, count_below, load, lowest_bit, pairs_equal, sum_of_pairs
 
-_SAMPLE, _MOST_BUCKETS = 24, 4096
-_1 = np.uint64(1)
+_SAMPLE, _LARGE_SAMPLE = 16, 100
+_MOST_BUCKETS, _PER_LOAD = 2**15, 32
+
+
+class _Work(NamedTuple):
+    """Room to cut one column after another.
+
+    Attributes:
+        buckets: Each row's, of equal width. The padding is in none.
+        borders: Four rows: an even number of places in sorted order; their buckets; and the places
+            where those start and stop.
+        firsts: The first whole bucket of each bin.
+        x: The sorted values, in those buckets alone.
+    """
+
+    buckets: Ints
+    borders: Ints
+    firsts: Ints
+    x: Floats
+
+    @classmethod
+    def of(cls, n_rows: int, bins: int) -> "_Work":
+        buckets = np.full(n_rows - n_rows % -_PER_LOAD, _MOST_BUCKETS - 1, np.int16)
+        places = [n_rows * min(k, bins - 1) // bins for k in range(1, bins + 1 - bins % 2)]
+        return cls(buckets, np.array([places] * 4), np.empty(bins + 3, np.int16), np.empty(n_rows))
 
 
 def equal_width(columns: Floats, bins: int) -> tuple[Array, Ints]:
@@ -28,13 +53,12 @@ def equal_count(
     So that a negated column has the same bins, a value on a border goes towards the median, and a
     median on a border gets a bin to itself.
     """
-    (n_columns, n_rows), edges = columns.shape, np.empty(bins + 8)
+    (n_columns, n_rows), edges = columns.shape, np.empty(bins + 3)
     codes, n_bins = np.zeros(columns.shape, np.min_scalar_type(bins + 1)), np.zeros(n_columns, int)
     below, rest = np.arange(n_rows + 1.0)[None], np.arange(n_columns)
     if weights is None:
         quick = rest if is_complete else rest[~np.isnan(columns).any(axis=1)]
-        keys, x = np.full(n_rows + 32, _MOST_BUCKETS, np.uint16), np.empty(n_rows)
-        _cut_quickly(columns, quick, below[0], bins, keys, x, edges, codes, n_bins)
+        _cut_quickly(columns, quick, below[0], bins, _Work.of(n_rows, bins), edges, codes, n_bins)
         if not (rest := (n_bins == 0).nonzero()[0]).size:
             return codes, n_bins
         ordered = np.sort(columns := columns[rest], axis=1)
@@ -79,17 +103,12 @@ def _edges(x: Floats, mass: Floats, bins: int, edges: Floats) -> int:
 
 
 @inner_kernel
-def _code(column: Floats, edges: Floats, count: int, codes: Array) -> None:
-    """Six edges to a pass. Sums of floats make quicker vector code than those of booleans."""
-    for k in range(count, count + 5):
-        edges[k] = np.inf
-    for k in range(1, count, 6):
-        six = edges[k], edges[k + 1], edges[k + 2], edges[k + 3], edges[k + 4], edges[k + 5]
-        for row in range(len(column)):
-            passed = 0.0
-            for edge in six:
-                passed += 1.0 if column[row] >= edge else 0.0
-            codes[row] += np.int32(passed)
+def _code(column: Array, edges: Array, count: int, codes: Array) -> None:
+    """Add to each code how many of the edges its value has reached."""
+    for k in range(1, count, 2):  # Two edges to a pass.
+        edge, next_edge, is_pair = edges[k], edges[k + 1], k + 1 < count
+        for row in range(len(codes)):
+            codes[row] += (column[row] >= edge) + ((column[row] >= next_edge) & is_pair)
 
 
 @bare_kernel
@@ -118,15 +137,15 @@ def _cut_sorted(
 
 @inner_kernel
 def _few_values(column: Floats, most: int, found: Floats) -> int:
-    """How many values there are, if a sample shows them all and they are at most `most`; or else 0."""
+    """How many values there are, or `most` + 1 if more; or 0 if a sample does not tell."""
     count = 0
-    for row in range(0, len(column), len(column) // (4 * _SAMPLE) + 1):
+    for row in range(0, len(column), len(column) // _LARGE_SAMPLE + 1):
         value, place = column[row], 0
         for other in range(count):
             place += found[other] < value
         if place == count or found[place] != value:
             if count == most:
-                return 0
+                return most + 1
             for later in range(count, place, -1):
                 found[later] = found[later - 1]
             found[place], count = value, count + 1
@@ -138,62 +157,117 @@ def _few_values(column: Floats, most: int, found: Floats) -> int:
 
 
 @inner_kernel
-def _deal(column: Floats, keys: Ints, starts: Ints) -> int:
-    """Give each row a bucket of equal width. Find where each starts, and count those that are used."""
+def _deal(column: Floats, n_buckets: int, buckets: Ints) -> None:
+    """Give each row one of so many buckets of equal width."""
     low = high = column[0]
     for row in range(
         0, len(column), len(column) // _SAMPLE + 1
     ):  # A sample seldom has a wild value.
         low, high = min(low, column[np.uint64(row)]), max(high, column[np.uint64(row)])
-    scale, last = max((len(starts) - 4) / max(high - low, 1e-300), 1e-300), len(starts) - 2.0
+    scale = max(0.6 * n_buckets / max(high - low, 1e-300), 1e-300)
     for row in range(len(column)):
-        keys[row] = np.int32(min(max((column[row] - low) * scale + 1, 0.0), last))
-    for bucket in range(len(starts)):
-        starts[bucket] = 0
-    for row in range(len(column)):
-        starts[keys[row]] += 1
-    total = n_used = 0
-    for bucket in range(len(starts)):
-        size = starts[bucket]
-        starts[bucket], total, n_used = total, total + size, n_used + (size > 0)
-    return n_used
+        buckets[row] = np.int32(
+            min(max((column[row] - low) * scale + 0.2 * n_buckets, 0.0), n_buckets - 2.0)
+        )
 
 
 @inner_kernel
-def _sort_bucket(column: Floats, keys: Ints, bucket: int, x: Floats) -> bool:
-    """Put its values in order in `x`, unless that takes many moves."""
+def _find_borders(buckets: Ints, n_buckets: int, places: Ints, found: Ints, starts: Ints) -> None:
+    """The bucket at each of an even number of places in sorted order, and where it starts.
+
+    Halving the range takes no branch that could be mispredicted.
+    """
+    for k in range(len(places)):
+        found[k] = starts[k] = 0
+    while n_buckets > 1:
+        n_buckets //= 2
+        for k in range(0, len(places), 2):
+            tried, next_tried, n_below, next_below = (
+                found[k] + n_buckets,
+                found[k + 1] + n_buckets,
+                0,
+                0,
+            )
+            for first in range(0, len(buckets), _MOST_BUCKETS):
+                counts = next_counts = blank()
+                for row in range(first, min(first + _MOST_BUCKETS, len(buckets)), _PER_LOAD):
+                    some = load(buckets, 2 * row)
+                    counts, next_counts = (
+                        count_below(counts, some, tried),
+                        count_below(next_counts, some, next_tried),
+                    )
+                n_below, next_below = (
+                    n_below + sum_of_pairs(counts),
+                    next_below + sum_of_pairs(next_counts),
+                )
+            for j, size in ((np.uint64(k), n_below), (np.uint64(k + 1), next_below)):
+                is_reached = size <= places[j]
+                found[j], starts[j] = (
+                    found[j] + n_buckets * is_reached,
+                    max(starts[j], size * is_reached),
+                )
+
+
+@inner_kernel
+def _sort_bucket(column: Floats, buckets: Ints, bucket: int, x: Floats) -> int:
+    """Put its values in order in `x`, and count them; or return 0 if that takes many moves."""
     count, moves = 0, len(column) + 200
-    for first in range(0, len(column), 32):
-        members = pairs_equal(load(keys, 2 * first), bucket)
+    for first in range(0, len(column), _PER_LOAD):
+        members = pairs_equal(load(buckets, 2 * first), bucket)
         while members:
-            value, place = column[np.uint64(first + lowest_bit(members))], np.uint64(count)
-            while place and x[place - _1] > value:
-                x[place], place, moves = x[place - _1], place - _1, moves - 1
+            value, place = column[first + lowest_bit(members)], count
+            while place and x[place - 1] > value:
+                x[place], place, moves = x[place - 1], place - 1, moves - 1
             x[place], count, members = value, count + 1, members & (members - 1)
         if moves < 0:
-            return False
-    return True
+            return 0
+    return count
 
 
 @inner_kernel
-def _sort_at_borders(column: Floats, keys: Ints, starts: Ints, bins: int, x: Floats) -> bool:
-    """Fill in `x` for the buckets that hold a bin's border, unless one is too crowded."""
-    n, stop = len(column), 0
-    for k in range(1, bins):
-        place, n_started = n * k // bins, np.int32(0)
-        if place < stop:
+def _sort_at_borders(column: Floats, work: _Work) -> int:
+    """Fill in `x` around the borders. Returns how many values that shows at least; 0 if it is too crowded."""
+    buckets, borders, _, x = work
+    n, n_buckets, stop, n_values = len(column), 64, 0, 0
+    while n_buckets < min(4 * n, _MOST_BUCKETS):
+        n_buckets *= 2
+    _deal(column, n_buckets, buckets)
+    places, found, starts, stops = borders[0], borders[1], borders[2], borders[3]
+    _find_borders(buckets, n_buckets, places, found, starts)
+    for k in range(len(places)):
+        stops[k] = stop
+        if starts[k] < stop:
             continue
-        for other in range(len(starts)):
-            n_started = np.int32(n_started + (starts[other] <= np.uint32(place)))
-        start = np.int64(starts[n_started - 1])
-        # Infinity is unlike any value, so that a run of ties ends with its bucket.
-        if start > stop:
-            x[start - 1] = np.inf
-        stop = np.int64(starts[n_started])
-        x[min(stop, n - 1)] = np.inf
-        if not _sort_bucket(column, keys, n_started - 1, x[start:stop]):
-            return False
-    return True
+        if starts[k] > stop:  # Infinity is unlike any value, so a run of ties ends with its bucket.
+            x[starts[k] - 1], n_values = np.inf, n_values + 1
+        stop, n_values = (
+            starts[k] + _sort_bucket(column, buckets, found[k], x[starts[k] :]),
+            n_values + 1,
+        )
+        stops[k] = stop
+        if stop == starts[k]:
+            return 0
+        if stop < n:
+            x[stop] = np.inf
+    return n_values + (stop < n)
+
+
+@inner_kernel
+def _code_by_buckets(column: Floats, edges: Floats, count: int, work: _Work, codes: Array) -> None:
+    """As `_code`, which is several times quicker on numbers of two bytes."""
+    (buckets, borders, firsts, x), k = work, 0
+    for number in range(1, count):
+        edge = edges[number]
+        while k + 1 < borders.shape[1] and x[borders[2, k + 1]] <= edge:
+            k += 1
+        bucket, low, high = borders[1, k], x[borders[2, k]], x[borders[3, k] - 1]
+        firsts[number] = bucket + (edge > low)
+        for first in range(0, len(column) if low < edge <= high else 0, _PER_LOAD):
+            members = pairs_equal(load(buckets, 2 * first), bucket)
+            while members:
+                row, members = first + lowest_bit(members), members & (members - 1)
+                codes[row] += column[row] >= edge
+    _code(buckets, firsts, count, codes)
 
 
 @bare_kernel
@@ -202,26 +276,27 @@ def _cut_quickly(
     chosen: Ints,
     mass: Floats,
     bins: int,
-    keys: Ints,
-    x: Floats,
+    work: _Work,
     edges: Floats,
     codes: Array,
     n_bins: Ints,
 ) -> None:
     """Without sorting whole columns. One that needs that gets 0 bins."""
-    starts, n_used = (
-        scratch(_MOST_BUCKETS, np.uint32)[: min(len(x) // 4 + 4 * bins, _MOST_BUCKETS)],
-        0,
-    )
-    for j in range(len(chosen)):
-        column = columns[chosen[j]]
+    had_few = True
+    for j in chosen:
+        column = columns[j]
         # Columns of few values tend to come together.
-        count = _few_values(column, bins, edges) if n_used <= bins else 0
-        if not count:
-            n_used = _deal(column, keys, starts)
-            if n_used <= bins:
+        count = _few_values(column, bins, edges) if had_few else 0
+        if not 0 < count <= bins:
+            n_values = _sort_at_borders(column, work)
+            had_few = max(count, n_values) <= bins
+            if had_few:
                 count = _few_values(column, bins, edges)
-            elif _sort_at_borders(column, keys, starts, bins, x):
-                count = _edges(x, mass, bins, edges)
-        _code(column, edges, count, codes[chosen[j]])
-        n_bins[chosen[j]] = count
+                had_few = count <= bins
+            if not had_few:
+                count = _edges(work.x, mass, bins, edges) if n_values else 0
+        if had_few:
+            _code(column, edges, count, codes[j])
+        else:
+            _code_by_buckets(column, edges, count, work, codes[j])
+        n_bins[j] = count

@@ -18,7 +18,7 @@ CHANCE = 0.01
 """A column with a larger p-value than this is within chance."""
 
 _PUBLISHED_BINS = 10
-_EAGER_CYCLES = 50_000
+_EAGER_CYCLES = 25_000
 
 
 def default_bins(n_rows: int) -> int:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights
-from fsteps.runtime.jit import bare_kernel
+from fsteps.runtime.jit import bare_kernel, inner_kernel
 from fsteps.scoring.counting.chance import by_chance
 from fsteps.scoring.counting.runs import Runs, n_log_n
 
@@ -23,6 +23,17 @@ class Tally(NamedTuple):
     def of(cls, codes: Array, n_levels: Ints, most: int, is_weighted: bool) -> "Tally":
         counts = np.zeros(most, float if is_weighted else np.uint32)
         return cls(codes, n_levels, counts, np.zeros(most), np.zeros(most + 1, np.uint32))
+
+
+@inner_kernel
+def _count_few(column: Array, rows: Ints, counts: Array) -> None:
+    """In the bytes of one word, which unlike an array need not wait for its last change."""
+    for start in range(0, len(rows), 255):
+        word, part = 0, rows[start : start + 255]
+        for index in range(len(part)):
+            word += 1 << 8 * column[np.uint64(part[index])]
+        for level in range(len(counts)):
+            counts[level] += word >> 8 * level & 255
 
 
 @bare_kernel
@@ -54,9 +65,12 @@ def count_rows(
             first, last, n_found, total = strata[stratum], strata[stratum + 1], np.uint64(0), 0.0
             for run in range(first, last):
                 rows, total = order[starts[run] : starts[run + 1]], total + sizes[run]
-                for index in range(len(rows)):
-                    row = np.uint64(rows[index])
-                    counts[column[row]] += 1 if weights is None else weights[row]
+                if weights is None and count <= 8 and len(rows) >= 16:
+                    _count_few(column, rows, counts[:count])
+                else:
+                    for index in range(len(rows)):
+                        row = np.uint64(rows[index])
+                        counts[column[row]] += 1 if weights is None else weights[row]
                 is_full = count <= len(rows)
                 for index in range(count if is_full else len(rows)):
                     level = np.uint32(index if is_full else column[np.uint64(rows[index])])
