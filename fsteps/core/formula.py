@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from fsteps.core.names import Names, repeated
 from fsteps.core.roles import OUTCOME, PREDICTOR
@@ -24,6 +25,7 @@ class Formula:
     """Whether the outcomes are a time and an event, in that order."""
 
     @classmethod
+    @lru_cache(maxsize=16)
     def parse(cls, text: str) -> "Formula":
         survival = _SURVIVAL.match(text)
         if not survival and re.match(r"\s*Surv\s*\(", text):

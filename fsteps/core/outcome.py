@@ -80,7 +80,10 @@ def _check_classes(table: Table, outcome: Name) -> None:
 
 def rows_with_outcome(table: Table, outcomes: Sequence[Name]) -> Table:
     """The table less the rows that lack an outcome, unless that is all of them."""
-    known = ~table.missing(outcomes).any(axis=1)
+    known = np.ones(len(table), dtype=bool)
+    for name in outcomes:  # Classes are about to be coded anyway, and text is slow to search.
+        is_nominal = table.kinds[name] == "nominal"
+        known &= table.nominal(name).codes >= 0 if is_nominal else ~table.missing([name])[:, 0]
     return table.rows(np.flatnonzero(known)) if 0 < known.sum() < len(table) else table
 
 

@@ -15,7 +15,7 @@ from fsteps.runtime.errors import FstepsError, require_extra
 
 
 def _is_dask(data: Any) -> bool:
-    return hasattr(data, "__dask_graph__") and hasattr(data, "columns")
+    return hasattr(type(data), "__dask_graph__") and hasattr(data, "columns")
 
 
 def _narwhals(data: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from fsteps.numerics.moments import varies
 from fsteps.runtime.arrays import MAX_CELLS, Array, Bools, Floats, Ints, check_size, column_spans
 from fsteps.runtime.workers import Workers
 
@@ -82,6 +83,17 @@ class Dense(Block):
 
     def part(self, slots: Ints, rows: Ints) -> Self:
         return replace(self, values=self.values[as_run(slots)].take(rows, axis=1))
+
+    def varying(self, slots: Ints) -> Bools:
+        """Whether finite columns have values that more than rounding parts. For most, three rows tell."""
+        n_rows = self.values.shape[1]
+        few = self.values[slots, [[0], [n_rows // 2], [-1]]].astype(float)
+        varying = varies(few.min(axis=0), few.max(axis=0))
+        unsure = (~varying).nonzero()[0]
+        for span in column_spans(n_rows, len(unsure)):
+            x = self.values[slots[unsure[span]]]
+            varying[unsure[span]] = varies(x.min(axis=1).astype(float), x.max(axis=1).astype(float))
+        return varying
 
 
 class Codes(Dense):

@@ -24,11 +24,10 @@ def rounding(x: Floats) -> Floats:
 
 def varies(low: Floats, high: Floats) -> Bools:
     """Whether columns with these extremes differ by more than arithmetic's rounding."""
-    low, high = np.broadcast_arrays(low, high)
     gap, size = high / 2 - low / 2, np.maximum(high, -low)
     result = np.asarray(gap > _SINGLE_ROUNDING / 2 * size)
     if (close := (gap > 0) & ~result).any():
-        ends = np.array([low[close], high[close]])
+        ends = np.array([end[close] for end in np.broadcast_arrays(low, high)])
         whole = ((np.rint(ends) == ends) & (np.abs(ends) < 2**53)).all(axis=0)
         result[close] = whole | (gap[close] > rounding(ends) / 2 * size[close])
     return result

@@ -84,23 +84,34 @@ def run_starts(ordered: Floats) -> np.ndarray:
     return np.flatnonzero(begins)
 
 
-def fences(ordered: Floats, reach: float = 1.5) -> Floats:
-    """Two rows: the limits at which to clip each column, given sorted, so that no value is wild.
+def landmark_places(n_observed: Ints | int) -> Ints:
+    """Where the extremes, the outer percentiles and the quartiles stand in order, rounded inwards."""
+    last = np.maximum(n_observed - 1, 0)
+    inwards = -(-np.multiply.outer([0, 1, 25], last) // 100)
+    return np.concatenate([inwards, last - inwards[::-1]])
+
+
+def landmarks(ordered: Floats) -> Floats:
+    """Six rows: the values at those places, in sorted columns."""
+    counts = np.full(ordered.shape[1], len(ordered))
+    if not (gappy := np.isnan(ordered[-1])).any():
+        return np.asarray(ordered[landmark_places(len(ordered))])
+    counts[gappy] -= np.isnan(ordered[:, gappy]).sum(axis=0)
+    return _at(ordered, landmark_places(counts))
+
+
+def fences(x: Floats, reach: float = 1.5, marks: Floats | None = None) -> Floats:
+    """Two rows: the limits at which to clip each column, sorted or with its landmarks, so that no value is wild.
 
     They are the wider of Tukey's fences, `reach` times the interquartile range from the quartiles,
     and the 1st and 99th percentiles rounded inwards. A column that varies still does within them.
     """
-    last = np.full(ordered.shape[1], len(ordered) - 1)
-    if (gappy := np.isnan(ordered[-1])).any():
-        last[gappy] = np.maximum(last[gappy] - np.isnan(ordered[:, gappy]).sum(axis=0), 0)
-    inwards = np.multiply.outer([0, 1, 25], last)
-    least, first, lower = _at(ordered, -(-inwards // 100))
-    most, ninety_ninth, upper = _at(ordered, last + (-inwards // 100))
+    least, first, lower, upper, ninety_ninth, most = landmarks(x) if marks is None else marks
     spread = reach * np.maximum(upper - lower, 0)
     low = np.maximum(np.minimum(lower - spread, first), least)
     high = np.minimum(np.maximum(upper + spread, ninety_ninth), most)
     if (flat := np.flatnonzero((low >= high) & (least < most))).size:
-        values, usual = ordered[:, flat], high[flat]
+        values, usual = x[:, flat], high[flat]
         below = np.where(values < usual, values, -np.inf).max(axis=0)
         above = np.where(values > usual, values, np.inf).min(axis=0)
         low[flat], high[flat] = np.maximum(below, least[flat]), np.minimum(above, most[flat])

@@ -19,6 +19,8 @@ def best_first(scores: Floats, tiebreak: Floats | None = None) -> tuple[Ints, In
     tied = ordered[:-1] - ordered[1:] <= ROUNDING * sizes[1:] + noise
     tied |= np.isnan(ordered[:-1])
     runs = np.concatenate([[0], np.cumsum(~tied)])[: len(order)]
-    if tied.any():
-        order = order[np.lexsort((order, *([] if tiebreak is None else [tiebreak[order]]), runs))]
+    if tied.any() and tiebreak is None:
+        order = np.sort(runs << 32 | order) & (2**32 - 1)
+    elif tiebreak is not None:
+        order = order[np.lexsort((order, tiebreak[order], runs))]
     return order, runs

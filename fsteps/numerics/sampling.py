@@ -225,7 +225,8 @@ class Sampling:
 def _by_stratum(strata: Ints, random: Generator) -> Ints:
     """All positions, stratum after stratum, in random order within each."""
     order = random.permutation(len(strata))
-    return order[np.argsort(strata[order], kind="stable")]
+    narrow = strata.astype(np.min_scalar_type(strata.max(initial=0)))  # These sort by counting.
+    return order[np.argsort(narrow[order], kind="stable")]
 
 
 def joined_groups(first: Ints, second: Ints) -> Ints:

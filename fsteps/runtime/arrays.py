@@ -20,13 +20,17 @@ MAX_CELLS = 2**30
 
 def spans(total: int, size: int) -> list[slice]:
     """Cut range(total) into slices of about `size`, all nearly equal."""
-    count = -(-total // max(size, 1))
+    return _cut(total, -(-total // max(size, 1)))
+
+
+def _cut(total: int, count: int) -> list[slice]:
     return [slice(total * i // count, total * (i + 1) // count) for i in range(count)]
 
 
 def column_spans(n_rows: int, n_columns: int) -> list[slice]:
-    """Slices of columns that each fit the processor's cache."""
-    return spans(n_columns, CACHED_CELLS // max(n_rows, 1))
+    """Slices of columns that each fit the processor's cache. Several come in pairs, to share out evenly."""
+    count = -(-n_columns // max(CACHED_CELLS // max(n_rows, 1), 1))
+    return _cut(n_columns, min(count + count % 2 * (count > 1), n_columns))
 
 
 def check_size(n_rows: int, n_columns: int, advice: str) -> None:

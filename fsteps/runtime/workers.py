@@ -16,6 +16,7 @@ from fsteps.runtime.arrays import column_spans, spans
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+_POOL = "fsteps-pool"
 
 Progress = bool | Callable[[str, int, int], None] | None
 """None shows a bar for lasting work in a terminal or notebook. A function gets (label, done, total)."""
@@ -35,6 +36,8 @@ class Workers:
 
     @property
     def threads(self) -> int:
+        if threading.current_thread().name.startswith(_POOL):
+            return 1  # Waiting for its own pool, it could wait for ever.
         return self.n_jobs if self.n_jobs > 0 else max(_cpu_count() + 1 + self.n_jobs, 1)
 
     def quiet(self) -> "Workers":
@@ -56,7 +59,9 @@ class Workers:
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Run short jobs on shared arrays in threads. joblib would add 10 ms to each call."""
         threads = min(self.threads, len(items)) if len(items) > 1 else 1
-        results = _in_threads(function, items, threads) if threads > 1 else map(function, items)
+        results = (
+            _in_threads(function, items, self.threads) if threads > 1 else map(function, items)
+        )
         return self.track(results, len(items))
 
     def share_out(
@@ -68,7 +73,9 @@ class Workers:
         """
         threads = min(self.threads, int(count / least), count) if count >= 2 * least else 1
         own, *others = spans(count, -(-count // max(threads, 1))) or [slice(0, 0)]
-        futures = [_standing_pool(os.getpid()).submit(function, span) for span in others]
+        futures = [
+            _standing_pool(os.getpid(), self.threads).submit(function, span) for span in others
+        ]
         return [function(own), *(future.result() for future in futures)]
 
     def over_columns(
@@ -148,8 +155,7 @@ def _with_fetched(function: Callable[[Any, int], Result], shared: Any, index: in
 def _in_threads(
     function: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> Iterator[Result]:
-    pool = ThreadPoolExecutor(threads)
-    pending: deque[Future[Result]] = deque()
+    pool, pending = _standing_pool(os.getpid(), threads), deque[Future[Result]]()
     try:
         with one_blas_thread():
             for item in items:
@@ -159,13 +165,14 @@ def _in_threads(
             while pending:
                 yield pending.popleft().result()
     finally:
-        pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C does not wait for the queue.
+        for future in pending:  # Ctrl-C does not wait for the queue.
+            future.cancel()
 
 
 @cache
-def _standing_pool(process: int) -> ThreadPoolExecutor:
-    """One for each process, because a forked child has none of its parent's threads."""
-    return ThreadPoolExecutor(_cpu_count())
+def _standing_pool(process: int, threads: int) -> ThreadPoolExecutor:
+    """New threads are slow to reach a free core. A forked child has none of its parent's."""
+    return ThreadPoolExecutor(threads, _POOL)
 
 
 def _someone_is_watching() -> bool:

@@ -6,20 +6,34 @@ import numpy as np
 
 from fsteps.numerics.blocks import Where
 from fsteps.numerics.moments import extremes
-from fsteps.numerics.order import fences
+from fsteps.numerics.order import fences, landmark_places
 from fsteps.runtime.arrays import Bools, Floats, Ints
 from fsteps.scoring.given import Given
 
 TUKEY, FAR_OUT = 1.5, 6.0
 """Tukey's fences; and fences that leave all but mistakes alone."""
+_LONG, _MANY_CELLS = 200, 2**15
 
 
-def limits_of(ordered: Floats, reach: float) -> Floats:
-    """Beyond fences wider than Tukey's lie mistakes, which go to the nearest value that is none."""
-    low, high = limits = fences(ordered, reach)
+def limits_of(x: Floats, reach: float, marks: Floats | None = None) -> Floats:
+    """Beyond fences wider than Tukey's lie mistakes, which go to the nearest value that is none.
+
+    The arguments are those of `fences`.
+    """
+    low, high = limits = fences(x, reach, marks)
     if reach <= TUKEY:
         return limits
-    return np.array(extremes(np.where((ordered < low) | (ordered > high), np.nan, ordered)))
+    return np.array(extremes(np.where((x < low) | (x > high), np.nan, x)))
+
+
+def own_limits(x: Floats, reach: float, may_compile: bool) -> Floats:
+    """Those of unsorted columns, which are used up. They must be complete if it `may_compile`."""
+    if may_compile and len(x) >= _LONG and x.size >= _MANY_CELLS:
+        from fsteps.numerics.order_kernels import values_at
+
+        return limits_of(x, reach, values_at(x.T, landmark_places(len(x)).tolist()))
+    x.sort(axis=0)
+    return limits_of(x, reach)
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ from fsteps.numerics.sampling import Sampling
 from fsteps.numerics.sparse import Pack, has_sparse, in_packs, over_packs
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights, check_size
 from fsteps.runtime.workers import Workers
-from fsteps.scoring.clipping import TUKEY, Band, clipped, limits_of
+from fsteps.scoring.clipping import TUKEY, Band, clipped, own_limits
 from fsteps.scoring.given import Given
 
 Result = TypeVar("Result")
@@ -37,6 +37,7 @@ class Dataset:
         workers: The threads that the method may use.
         limits: Two rows, between which each column is clipped as it is read.
         band: Where it is clipped before that, if there are given columns.
+        unbinned: If the columns are bins that were cut beforehand, the columns and rows that they came from.
     """
 
     store: Store
@@ -47,6 +48,7 @@ class Dataset:
     workers: Workers
     limits: Floats | None = None
     band: Band | None = None
+    unbinned: "Dataset | None" = None
 
     @property
     def n_rows(self) -> int:
@@ -106,17 +108,14 @@ class Dataset:
 
     @cached_property
     def varying(self) -> Bools:
-        """Whether each column has values that more than rounding parts. For most, a few rows tell."""
-        if self._known_survey is not None or not self.store.is_finite() or self.limits is not None:
+        """Whether each column has values that more than rounding parts."""
+        store, varying = self.store, np.empty(self.n_columns, dtype=bool)
+        if self._known_survey is not None or self.limits is not None or not store.is_finite():
             return varies(*self.bounds)
-        varying = np.zeros(self.n_columns, dtype=bool)
-        for count in (2, 32):
-            if (unsure := (~varying).nonzero()[0]).size:
-                rows = np.arange(count) * (self.n_rows - 1) // (count - 1)
-                x = np.ascontiguousarray(self.store.columns(unsure).rows(rows).floats())
-                varying[unsure] = varies(x.min(axis=0), x.max(axis=0))
-        if (unsure := (~varying).nonzero()[0]).size:
-            varying[unsure] = varies(*self.columns(unsure).bounds)
+        for block, slots, places in store.by_block():
+            if not isinstance(block, Dense):
+                return varies(*self.bounds)
+            varying[places] = block.varying(slots)
         return varying
 
     @property
@@ -222,18 +221,15 @@ class Dataset:
             n_levels=self.n_levels[positions],
             limits=None if self.limits is None else self.limits[:, positions],
             band=self.band and self.band.columns(positions),
+            unbinned=self.unbinned and self.unbinned.columns(positions),
         )
 
-    def clipped(self, reach: float = TUKEY) -> Self:
+    def clipped(self, reach: float = TUKEY, may_compile: bool = False) -> Self:
         """With the wild values of numeric columns, and of a numeric outcome, pulled in to `fences`.
 
         With given columns, a value is wild if it is far from its fit on them.
         """
         given, outcome, band = self.given, self.outcome, None
-
-        def by_itself(x: Floats) -> Floats:
-            x.sort(axis=0)
-            return limits_of(x, reach)
 
         def about_fit(span: slice) -> Floats:
             assert given is not None
@@ -244,7 +240,8 @@ class Dataset:
             limits, shape = np.split(np.hstack(self.each_block(about_fit)), [2])
             band = Band(given.design, shape)
         else:
-            limits = self.by_column(by_itself)
+            may_compile = may_compile and not self.incomplete.any()
+            limits = self.by_column(lambda x: own_limits(x, reach, may_compile))
             if self.nominal.any():
                 limits = np.where(self.nominal, self._survey[:2], limits)
         if isinstance(outcome, Numbers):

@@ -48,6 +48,8 @@ class SelectionStep(Step):
     takes: ClassVar[Capabilities] = Capabilities()
     # The arguments with which it takes survival, if `takes` does not say so.
     for_survival: ClassVar[str | None] = None
+    # Whether it loads Numba anyway, which takes longer than any clipping that Numba would speed up.
+    is_compiled: ClassVar[bool] = False
 
     outcome: Label | None = None
     given: ColumnChoice = ()
@@ -110,7 +112,7 @@ class SelectionStep(Step):
         return resolve(self.given, schema) if self.given else []
 
     def choose(self, schema: Schema) -> list[Name]:
-        chosen = as_selector(self.columns or all_predictors()) & all_predictors()
+        chosen = as_selector(self.columns) & all_predictors() if self.columns else all_predictors()
         return schema.names.at(np.sort((chosen - self.given).positions(schema)))
 
     def _outcomes(self, context: Context) -> tuple[Name, ...]:
@@ -179,7 +181,7 @@ class SelectionStep(Step):
         """The data as the method is to see it: clipped and adjusted, as its capabilities ask."""
         takes = self.capabilities(data.task)
         if takes.clips:
-            data = data.clipped(takes.clips)
+            data = data.clipped(takes.clips, self.is_compiled)
         is_survival = data.task == "survival"
         if takes.adjusts == "itself" or not (
             data.given or (is_survival and takes.adjusts == "means")
@@ -191,6 +193,10 @@ class SelectionStep(Step):
             if is_survival and takes.adjusts != "means"
             else adjusted
         )
+
+    def for_subsets(self, data: Candidates, n_rows: int) -> Candidates:
+        """The data with any work done that many subsets of `n_rows` can share. It may not use the outcome."""
+        return data
 
     def scoring_key(self) -> Any:
         """The settings that the scores depend on."""

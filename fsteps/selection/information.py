@@ -18,6 +18,12 @@ _ANY_COLUMN = Capabilities(nominal=True, missing=True, resists_outliers=True, ad
 _MEANS = Capabilities(tasks=("classification", "regression", "survival"), adjusts="means")
 
 
+def _in_bins(data: Candidates, bins: int | None, n_rows: int) -> Candidates:
+    from fsteps.scoring.counting.information import in_bins
+
+    return in_bins(data, bins, n_rows)
+
+
 class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
     """Pick, again and again, the column most relevant to the outcome and least like earlier picks.
 
@@ -40,6 +46,7 @@ class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
     """
 
     for_survival = 'measure="gaussian"'
+    is_compiled = True
     measure: Literal["mi", "gaussian", "fcq"] = "mi"
     bins: Several | None = None
     robust: bool = True
@@ -51,6 +58,9 @@ class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
 
     def sight(self) -> Sight:
         return "each_column" if self.measure == "mi" else "table"
+
+    def for_subsets(self, data: Candidates, n_rows: int) -> Candidates:
+        return _in_bins(data, self.bins, n_rows) if self.robust and self.measure == "mi" else data
 
     def moves(self, data: Candidates, size: int) -> Iterator[Move]:
         from fsteps.scoring.counting import mrmr
@@ -71,6 +81,9 @@ class _BinnedStep(GreedyStep, case_weights="used", sees="each_column"):
 
     def capabilities(self, task: str | None = None) -> Capabilities:
         return replace(self.takes, resists_outliers=self.robust)
+
+    def for_subsets(self, data: Candidates, n_rows: int) -> Candidates:
+        return _in_bins(data, self.bins, n_rows) if self.robust else data
 
 
 class Jmi(_BinnedStep, name="select_jmi", title="JMI"):

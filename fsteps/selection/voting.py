@@ -62,6 +62,8 @@ class _Election:
     data: Candidates
     procedure: Procedure
     voters: list[_Voter]
+    sources: list[Candidates]
+    """For each voter, the data that its subsets come from, unless there are decoys."""
     decoys: Decoys | None
     start: int
     """How many resamples earlier rounds have used."""
@@ -78,7 +80,8 @@ def hold_election(
     mean_rank = earlier.mean_rank if earlier else _mean_rank(data, voters)
     alone, n_resamples = replace(data, workers=ONE_THREAD), procedure.n_resamples
     decoys = Decoys.of(alone) if procedure.with_decoys else None
-    election = _Election(alone, procedure, voters, decoys, n_held * n_resamples)
+    sources = [alone if decoys else _source(voter, data, alone, procedure) for voter in voters]
+    election = _Election(alone, procedure, voters, sources, decoys, n_held * n_resamples)
     votes = np.zeros((len(voters), n_rounds, n_resamples, data.n_columns), dtype=bool)
     decoy_counts = np.zeros((n_rounds, data.n_columns), dtype=int)
     if earlier:
@@ -101,6 +104,13 @@ def _voter(member: SelectionStep, data: Candidates, with_decoys: bool) -> _Voter
             member = member.updated(top_p=max(default_size(int(scope.sum())), 1))
         places = [j for j, name in enumerate(in_name_order(data.given_names)) if name in given]
         return _Voter(member, scope, places)
+
+
+def _source(voter: _Voter, data: Candidates, alone: Candidates, procedure: Procedure) -> Candidates:
+    ready = voter.member.for_subsets(data, round(procedure.fraction * data.n_rows))
+    if ready is data:
+        return alone
+    return replace(ready, workers=ONE_THREAD)
 
 
 def _mean_rank(data: Candidates, voters: list[_Voter]) -> Floats:
@@ -127,10 +137,16 @@ def _vote(election: _Election, offset: int) -> list[Ints]:
         # A chance correlation lasts from subset to subset, so a round's decoys must too.
         shuffling = np.random.default_rng([procedure.seed, number // procedure.n_resamples, 1])
         data, places = election.decoys.beside(rows, shuffling, random)
+        subsets = {election.data: data}
     else:
-        data, places = election.data.rows(rows), np.arange(n_columns)
+        subsets, places = (
+            {each: each.rows(rows) for each in set(election.sources)},
+            np.arange(n_columns),
+        )
     chosen = []
-    for voter in election.voters:
+    for voter, data in zip(
+        election.voters, map(subsets.__getitem__, election.sources), strict=True
+    ):
         member, columns = voter.member, np.flatnonzero(voter.scope[places % n_columns])
         if (seed := getattr(member, "random_state", None)) is not None:
             member = member.updated(random_state=(seed + int(random.integers(2**32))) % 2**32)

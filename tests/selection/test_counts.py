@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
@@ -47,13 +47,24 @@ def bins_by_rank(x, bins):
     return np.unique(np.where(rest == 0, on_border, whole), return_inverse=True)[1]
 
 
+@pytest.fixture(scope="module", params=[0, np.inf], ids=["quick", "sorted"])
+def each_way_to_bin(request):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("fsteps.scoring.counting.bins._QUICK_CELLS", request.param)
+        yield
+
+
+@pytest.mark.usefixtures("each_way_to_bin")
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.integers(2, 700), st.integers(2, 12), st.integers(0, 99))
+@example(70_001, 7, 0)
+@example(900, 300, 0)
 def test_bins_of_equal_count(n, bins, seed):
     random = np.random.default_rng(seed)
     z = random.normal(size=n)
     wild, gappy = np.append(1e300, z[1:]), np.where(np.arange(n) % 3 == 1, np.nan, z.round(1))
     columns = np.array([z, z.round(), z.round(1), np.exp(9 * z), z.clip(0), 1.0 * (z > 2), wild])
+    columns = np.vstack([columns, z.round(2) + 1e-9 * (z > 0), 1e-310 * z, z.clip(-1, 1) * 1.7e308])
     weights = random.integers(1, 4, n)
     for x, codes, mirrored, weighted in zip(
         columns,

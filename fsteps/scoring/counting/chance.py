@@ -38,17 +38,18 @@ def by_chance(size: float, sizes: Floats, unit: float, moment: float) -> float:
     total = result = 0.0
     for run in range(len(sizes)):
         total += sizes[run]
+    per_total, per_unit, per_other = 1 / total, 1 / unit, 1 / (total - unit)
     for run in range(len(sizes)):
-        smaller, share = min(size, sizes[run]), max(size, sizes[run]) / total
+        smaller, share = min(size, sizes[run]), max(size, sizes[run]) * per_total
         if share > 1 - 1e-9:
             continue
-        draws = int(smaller / unit)
-        part = smaller / unit - draws
+        draws = int(smaller * per_unit)
+        part = smaller * per_unit - draws
         mean, variance = _binomial_cell(draws, share) if draws else (0.0, 0.0)
         if part > 1e-9:
             next_mean, next_variance = _binomial_cell(draws + 1, share)
             mean += part * (next_mean - mean)
             variance += part * (next_variance - variance)
-        left = (total - smaller) / (total - min(unit, smaller))
+        left = (total - smaller) * per_other if smaller > unit else 1.0
         result += left * unit * (mean if moment == MEAN else unit * variance / (1 - share))
     return result

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fsteps.numerics import blocks
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 from fsteps.scoring.dataset import Dataset
 
@@ -39,6 +40,14 @@ def encode(data: Dataset, cut: Cut, most_bins: int) -> Codes:
     most = max(most_bins, int(data.n_levels.max()))
     codes = np.empty((data.n_columns, data.n_rows), np.min_scalar_type(most))
     n_observed, nominal, incomplete = data.n_levels.copy(), data.nominal, data.incomplete
+    if isinstance(block := data.store.blocks[0], blocks.Codes) and len(data.store.blocks) == 1:
+        stored = block.values[blocks.as_run(data.store.slots)]
+        codes[...] = (
+            np.where(stored < 0, n_observed[:, None].astype(codes.dtype), stored)
+            if incomplete.any()
+            else stored
+        )
+        return Codes(codes, n_observed + incomplete, incomplete)
 
     def of_block(span: slice) -> tuple[Array, Ints]:
         columns, numeric = data.block(span).T, np.flatnonzero(~nominal[span])

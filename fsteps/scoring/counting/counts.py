@@ -42,13 +42,13 @@ def _in_runs(levels: Ints, strata: Ints | None, weights: Weights) -> Runs:
         keys += strata.astype(int) * width
         if keys.max() > 16 * len(keys):  # Too many combinations to give each a counter.
             found, keys = np.unique(keys, return_inverse=True)
-            order, starts, _, sizes, _ = group_rows(keys, 2**62, weights)
+            order, starts, _, sizes, _ = group_rows(keys, len(found), 2**62, weights)
             firsts = np.flatnonzero(np.diff(found // width, prepend=-1, append=-1))
             totals = np.repeat(np.add.reduceat(sizes, firsts[:-1]), np.diff(firsts))
             return Runs(
                 order, starts, firsts, sizes, float(sizes @ np.log(totals / sizes)) / len(keys)
             )
-    return group_rows(keys, width, weights)
+    return group_rows(keys, keys.max(), width, weights)
 
 
 def _design_effects(codes: Array, units: Ints, strata: Ints | None, sampling: Sampling) -> Floats:

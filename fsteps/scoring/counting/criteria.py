@@ -107,7 +107,7 @@ def play(
     codes, tiles, y, n_classes, n_log_n, asked = table
     for turn in range(len(picks) - 1):
         pick, overlaps = picks[turn], totals[turn + 1]
-        other = rows_by_pick(codes[pick], y, n_classes)
+        other = rows_by_pick(codes[pick], tiles.n_levels[pick], y, n_classes)
         known = np.zeros((len(asked), len(y) + len(other.strata)), np.float64)
         figures = np.zeros((1 + len(asked), len(codes)), np.float64)
         count_tiles(tiles, np.int64(0), len(tiles.bits), other, n_log_n, asked, known, figures)

@@ -1,9 +1,12 @@
 """Greedy searches by the mutual information between binned columns."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
+from fsteps.numerics import blocks
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.scoring.counting.bins import equal_count, equal_width
 from fsteps.scoring.counting.codes import Codes, encode
@@ -13,6 +16,8 @@ from fsteps.scoring.counting.lazy import lazy_search
 from fsteps.scoring.counting.searches import NO_COPIES, field_of, search
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.greedy import Move
+
+AnyDataset = TypeVar("AnyDataset", bound=Dataset)
 
 CHANCE = 0.01
 """A column with a larger p-value than this is within chance."""
@@ -40,6 +45,20 @@ def equal_count_outcome(data: Dataset, bins: int) -> Ints:
     return np.asarray(equal_count(np.array([data.y], float), bins, data.weights)[0][0], dtype=int)
 
 
+def _bins_for(n_rows: int, bins: int | None, robust: bool) -> int:
+    return min(bins or (default_bins(n_rows) if robust else _PUBLISHED_BINS), max(2, n_rows // 3))
+
+
+def in_bins(data: AnyDataset, bins: int | None, n_rows: int) -> AnyDataset:
+    """With its columns cut once for all subsets of `n_rows`. The cuts owe nothing to the outcome."""
+    coded = equal_count_codes(data, _bins_for(n_rows, bins, robust=True))
+    n_levels, gappy = coded.n_levels - coded.incomplete, np.flatnonzero(coded.incomplete)
+    values = coded.codes.astype(blocks.code_type(int(coded.n_levels.max())))
+    values[gappy] = np.where(coded.missing(gappy), -1, values[gappy])
+    store = blocks.Store.of(blocks.Codes(values), data.n_rows).surveyed(data.workers)
+    return replace(data, store=store, n_levels=n_levels, unbinned=data)
+
+
 class Binned:
     """Columns and outcome in bins, and each column's information on the outcome.
 
@@ -48,8 +67,7 @@ class Binned:
     """
 
     def __init__(self, data: Dataset, bins: int | None, robust: bool) -> None:
-        bins = bins or (default_bins(data.n_rows) if robust else _PUBLISHED_BINS)
-        bins = min(bins, max(2, data.n_rows // 3))
+        bins = _bins_for(data.n_rows, bins, robust)
         if robust:
             coded = equal_count_codes(data, bins)
             self.y = data.y if data.n_classes else equal_count_outcome(data, bins)

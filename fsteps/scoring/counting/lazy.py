@@ -222,7 +222,11 @@ def _play(
             return turn - 1
         values[pick], n_givens = -1, n_picks + turn
         if n_classes:
-            _remember(givens, n_givens - 1, rows_by_pick(tally.codes[pick], y, n_classes))
+            _remember(
+                givens,
+                n_givens - 1,
+                rows_by_pick(tally.codes[pick], tally.n_levels[pick], y, n_classes),
+            )
         top, floor = _largest(values), np.inf
         while top < floor:
             floor = _NEAR * top

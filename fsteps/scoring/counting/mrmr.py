@@ -18,7 +18,7 @@ _LIKELY_PICKS = 23
 
 def by_information(data: Dataset, bins: int | None, robust: bool, size: int) -> Iterator[Move]:
     binned = Binned(data, bins, robust)
-    counts = binned.counts
+    counts, raw = binned.counts, data.unbinned or data
 
     def compare(pick: int, field: Field) -> tuple[Floats, Ints]:
         other = counts.variable(counts.codes[pick])
@@ -27,8 +27,8 @@ def by_information(data: Dataset, bins: int | None, robust: bool, size: int) -> 
         (alike,) = ((shared > other.entropy - TIE) & (field.tiers > COPY)).nonzero()
         if alike.size:
             alike = alike[counts.entropies(alike) < other.entropy + TIE]
-        if alike.size and not data.nominal[pick]:  # Equal bins may hide unequal values.
-            alike = alike[_are_collinear(data, pick, alike)]
+        if alike.size and not raw.nominal[pick]:  # Equal bins may hide unequal values.
+            alike = alike[_are_collinear(raw, pick, alike)]
         return shared - chance, alike
 
     field = field_of(DIFFERENCE, binned.relevance, binned.relevant)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights
-from fsteps.runtime.jit import bare_kernel, inner_kernel
+from fsteps.runtime.jit import bare_kernel
 from fsteps.scoring.counting.chance import by_chance
 from fsteps.scoring.counting.runs import Runs, n_log_n
 
@@ -23,17 +23,6 @@ class Tally(NamedTuple):
     def of(cls, codes: Array, n_levels: Ints, most: int, is_weighted: bool) -> "Tally":
         counts = np.zeros(most, float if is_weighted else np.uint32)
         return cls(codes, n_levels, counts, np.zeros(most), np.zeros(most + 1, np.uint32))
-
-
-@inner_kernel
-def _count_few(column: Array, rows: Ints, counts: Array) -> None:
-    """In the bytes of one word, which unlike an array need not wait for its last change."""
-    for start in range(0, len(rows), 255):
-        word, part = 0, rows[start : start + 255]
-        for index in range(len(part)):
-            word += 1 << 8 * column[np.uint64(part[index])]
-        for level in range(len(counts)):
-            counts[level] += word >> 8 * level & 255
 
 
 @bare_kernel
@@ -65,22 +54,29 @@ def count_rows(
             first, last, n_found, total = strata[stratum], strata[stratum + 1], np.uint64(0), 0.0
             for run in range(first, last):
                 rows, total = order[starts[run] : starts[run + 1]], total + sizes[run]
-                if weights is None and count <= 8 and len(rows) >= 16:
-                    _count_few(column, rows, counts[:count])
-                else:
+                if weights is None and count <= 8 and len(rows) < 256:
+                    word = 0  # A byte for each level. An array would wait for each change to land.
                     for index in range(len(rows)):
-                        row = np.uint64(rows[index])
-                        counts[column[row]] += 1 if weights is None else weights[row]
-                is_full = count <= len(rows)
-                for index in range(count if is_full else len(rows)):
-                    level = np.uint32(index if is_full else column[np.uint64(rows[index])])
+                        word += 1 << 8 * column[np.uint64(rows[index])]
+                    for index in range(count):
+                        terms += whole[word & 255]
+                        margins[index], word = margins[index] + (word & 255), word >> 8
+                    continue
+                for index in range(len(rows)):
+                    row = np.uint64(rows[index])
+                    counts[column[row]] += 1 if weights is None else weights[row]
+                for index in range(count if count <= max(len(rows), 8) else len(rows)):
+                    level = np.uint32(
+                        index if count <= max(len(rows), 8) else column[np.uint64(rows[index])]
+                    )
                     cell, counts[level], found[n_found] = counts[level], 0, level
                     terms += whole[np.uint32(cell)] if weights is None else n_log_n(cell)
                     n_found += np.uint64((margins[level] == 0) & (cell > 0))
                     margins[level] += cell
             step = 1.0 if weights is None else total / (starts[last] - starts[first])
-            for index in range(n_found):
-                size, margins[found[index]] = margins[found[index]], 0
+            for index in range(count if count <= 8 else np.int64(n_found)):
+                level = np.uint32(index if count <= 8 else found[index])
+                size, margins[level] = margins[level], 0
                 terms -= whole[np.uint32(size)] if weights is None else n_log_n(size)
                 # Chance is worked out once for each whole number of average rows.
                 n_rows = max(int(size / step + 0.5 + 1e-9), 1)

@@ -32,11 +32,8 @@ def n_log_n(size: float) -> float:
 
 
 @kernel
-def group_rows(keys: Ints, width: int, weights: Weights) -> Runs:
-    """A key is a row's stratum times `width`, plus its level."""
-    most = 0
-    for row in range(len(keys)):
-        most = max(most, keys[row])
+def group_rows(keys: Ints, most: int, width: int, weights: Weights) -> Runs:
+    """A key is a row's stratum times `width`, plus its level, and is at most `most`."""
     free, starts, strata = (
         np.zeros(most + 1, np.int64),
         np.zeros(most + 2, np.int64),
@@ -51,7 +48,7 @@ def group_rows(keys: Ints, width: int, weights: Weights) -> Runs:
                 n_strata, last = n_strata + 1, key // width
             starts[n_runs + 1], free[key] = starts[n_runs] + free[key], starts[n_runs]
             strata[n_strata] = n_runs = n_runs + 1
-    order, sizes, entropy = np.zeros(len(keys), np.int64), np.zeros(n_runs, np.float64), 0.0
+    order, sizes, entropy = np.empty(len(keys), np.int64), np.zeros(n_runs, np.float64), 0.0
     for row in range(len(keys)):
         key = np.uint64(keys[row])
         place = free[key]
@@ -70,12 +67,12 @@ def group_rows(keys: Ints, width: int, weights: Weights) -> Runs:
 
 
 @kernel
-def rows_by_pick(pick: Array, y: Ints, n_classes: int) -> Runs:
+def rows_by_pick(pick: Array, n_levels: int, y: Ints, n_classes: int) -> Runs:
     """The runs of the outcome given a column; or with `n_classes` 0, of the column itself."""
-    keys = np.zeros(len(y), np.int64)
+    keys = np.empty(len(y), np.int64)
     for row in range(len(y)):
         keys[row] = pick[row] * n_classes + y[row] if n_classes else pick[row]
-    return group_rows(keys, n_classes if n_classes else 2**62, None)
+    return group_rows(keys, n_levels * max(n_classes, 1), n_classes if n_classes else 2**62, None)
 
 
 @kernel

@@ -139,7 +139,8 @@ class Distances:
 
         def fill(tile: tuple[slice, slice]) -> None:
             table[tile] = distances = self.between(*tile)
-            table[tile[::-1]] = distances.T
+            if tile[0] != tile[1]:
+                table[tile[::-1]] = distances.T
 
         tiles = [*combinations(parts, 2), *zip(parts, parts, strict=True)]
         list(self.space.data.workers.map(fill, tiles))
