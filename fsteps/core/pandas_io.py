@@ -17,7 +17,7 @@ from fsteps.core.table import Table
 from fsteps.numerics.blocks import Block, Deferred, Dense, Store
 from fsteps.numerics.sampling import Sampling
 from fsteps.numerics.sparse import Sparse
-from fsteps.runtime.arrays import Array, Bools, Ints
+from fsteps.runtime.arrays import Bools, Ints, read_only
 from fsteps.runtime.errors import FstepsError, listing
 
 # Arrays of up to so many columns are joined, unless so tall that a visit to each costs less than a copy.
@@ -57,7 +57,9 @@ def _read(
     ):
         if (column := arrays[owner]).ndim == 2:
             column = (
-                _read_only(column[slot]) if isinstance(column.dtype, np.dtype) else column[slot]
+                read_only(np.asarray(column)[slot])
+                if isinstance(column.dtype, np.dtype)
+                else column[slot]
             )
         if is_mostly_zero(column.dtype) and numeric[position]:
             alike[sparse_block, column.dtype.subtype][position] = column
@@ -90,14 +92,8 @@ def _number_blocks(arrays: list[Any], used: Ints, n_rows: int) -> tuple[list[Blo
             len(blocks),
             [*accumulate(map(len, parts[:-1]), initial=0)],
         )
-        blocks.append(Dense(_read_only(parts[0] if len(parts) == 1 else np.concatenate(parts))))
+        blocks.append(Dense(read_only(parts[0] if len(parts) == 1 else np.concatenate(parts))))
     return blocks, homes, starts
-
-
-def _read_only(array: Any) -> Array:
-    view = np.asarray(array).view()
-    view.setflags(write=False)
-    return view
 
 
 def _is_small_number(dtype: Any) -> bool:

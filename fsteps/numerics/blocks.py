@@ -2,12 +2,21 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from fsteps.numerics.moments import varies
-from fsteps.runtime.arrays import MAX_CELLS, Array, Bools, Floats, Ints, check_size, column_spans
+from fsteps.runtime.arrays import (
+    MAX_CELLS,
+    Array,
+    Bools,
+    Floats,
+    Ints,
+    check_size,
+    column_spans,
+    read_only,
+)
 from fsteps.runtime.workers import Workers
 
 Where = slice | Ints | Sequence[int]
@@ -69,11 +78,23 @@ class Dense(Block):
     def is_compact(self) -> bool:
         return self.values.itemsize <= 2
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether it holds its columns just as `Store.floats` gives them."""
+        return (
+            self.values.dtype == float
+            and self.values.flags.c_contiguous
+            and self.values.flags.aligned
+        )
+
     def column(self, slot: int) -> Any:
         return self.values[slot]
 
     def fill(self, slots: Ints, out: Floats) -> None:
-        out[...] = self.values[as_run(slots)]
+        if isinstance(run := as_run(slots), slice) or not self.is_plain:
+            out[...] = self.values[run]
+        else:  # This mode writes straight to `out`.
+            self.values.take(slots, axis=0, out=out, mode="clip")
 
     def missing(self, slots: Ints) -> Bools:
         return np.asarray(np.isnan(self.values[as_run(slots)]))
@@ -245,6 +266,16 @@ class Store:
                 block.fill(slots, scattered := np.empty((len(slots), self.n_rows)))
                 rows[places] = scattered
         return rows.T
+
+    def view(self, where: Where) -> Floats:
+        """As `floats`, but read-only, and with no copy if the columns lie together."""
+        block, slots, _ = next(self.by_block(where))
+        is_whole = (
+            len(slots) == len(self.owners[where]) and isinstance(block, Dense) and block.is_plain
+        )
+        if is_whole and isinstance(run := as_run(slots), slice):
+            return read_only(cast(Dense, block).values[run].T)
+        return read_only(self.floats(where))
 
     def missing(self, where: Where = slice(None)) -> Bools:
         """True where a value is missing, laid out as `floats` is."""

@@ -39,3 +39,9 @@ def check_size(n_rows: int, n_columns: int, advice: str) -> None:
             f"the result would have {n_rows:,} rows and {n_columns:,} columns, or "
             f"{n_rows * n_columns * 8 / 2**30:,.1f} GB; the limit is {MAX_CELLS * 8 // 2**30} GB. {advice}"
         )
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.setflags(write=False)
+    return view

@@ -27,13 +27,12 @@ def limits_of(x: Floats, reach: float, marks: Floats | None = None) -> Floats:
 
 
 def own_limits(x: Floats, reach: float, may_compile: bool) -> Floats:
-    """Those of unsorted columns, which are used up. They must be complete if it `may_compile`."""
+    """Those of unsorted columns. They must be complete if it `may_compile`."""
     if may_compile and len(x) >= _LONG and x.size >= _MANY_CELLS:
         from fsteps.numerics.order_kernels import values_at
 
         return limits_of(x, reach, values_at(x.T, landmark_places(len(x)).tolist()))
-    x.sort(axis=0)
-    return limits_of(x, reach)
+    return limits_of(np.sort(x, axis=0), reach)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ from fsteps.numerics.moments import extremes, standardized, varies
 from fsteps.numerics.outcomes import Classes, Numbers, Outcome, Survival
 from fsteps.numerics.sampling import Sampling
 from fsteps.numerics.sparse import Pack, has_sparse, in_packs, over_packs
-from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights, check_size
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights, check_size, read_only
 from fsteps.runtime.workers import Workers
 from fsteps.scoring.clipping import TUKEY, Band, clipped, own_limits
 from fsteps.scoring.given import Given
@@ -99,7 +99,7 @@ class Dataset:
         if not self.n_columns:
             return np.empty((3, 0))
         return self.by_storage(
-            lambda where: of_block(self.block(where)), lambda pack: of_block(self.packed(pack)[0])
+            lambda where: of_block(self.view(where)), lambda pack: of_block(self.packed(pack)[0])
         )
 
     @cached_property
@@ -132,6 +132,14 @@ class Dataset:
         if self.band:
             self.band.clip(x, where)
         return x if self.limits is None else x.clip(*self.limits[:, where], out=x)
+
+    def view(self, where: Where) -> Floats:
+        """As `block`, but read-only, and with no copy where none is needed."""
+        return (
+            self.store.view(where)
+            if self.limits is None and not self.band
+            else read_only(self.block(where))
+        )
 
     def packed(self, pack: Pack) -> tuple[Floats, Floats]:
         """The pack's `floats`, and what a row that it does not store holds in each column."""
@@ -241,7 +249,9 @@ class Dataset:
             band = Band(given.design, shape)
         else:
             may_compile = may_compile and not self.incomplete.any()
-            limits = self.by_column(lambda x: own_limits(x, reach, may_compile))
+            limits = np.hstack(
+                self.each_block(lambda span: own_limits(self.view(span), reach, may_compile))
+            )
             if self.nominal.any():
                 limits = np.where(self.nominal, self._survey[:2], limits)
         if isinstance(outcome, Numbers):

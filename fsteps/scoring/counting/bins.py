@@ -4,7 +4,7 @@ import numpy as np
 
 from fsteps.numerics.moments import extremes, nonzero
 from fsteps.numerics.order_kernels import PER_LOAD, Sieve, sort_around
-from fsteps.runtime.arrays import Array, Floats, Ints, Weights
+from fsteps.runtime.arrays import Array, Floats, Ints, Weights, read_only
 from fsteps.runtime.jit import bare_kernel, inner_kernel
 from fsteps.runtime.lanes import load, lowest_bit, pairs_equal
 
@@ -40,7 +40,9 @@ def equal_count(
                 Sieve.of(n_rows, [n_rows * k // bins for k in range(1, bins)]),
                 np.empty(bins + 3, np.int16),
             )
-            _cut_quickly(columns, quick, below[0], bins, sieve, firsts, edges, codes, n_bins)
+            _cut_quickly(
+                read_only(columns), quick, below[0], bins, sieve, firsts, edges, codes, n_bins
+            )
         if not (rest := (n_bins == 0).nonzero()[0]).size:
             return codes, n_bins
         ordered = np.sort(columns := columns[rest], axis=1)

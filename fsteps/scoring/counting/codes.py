@@ -50,13 +50,14 @@ def encode(data: Dataset, cut: Cut, most_bins: int) -> Codes:
         return Codes(codes, n_observed + incomplete, incomplete)
 
     def of_block(span: slice) -> tuple[Array, Ints]:
-        columns, numeric = data.block(span).T, np.flatnonzero(~nominal[span])
+        columns, numeric = data.view(span).T, np.flatnonzero(~nominal[span])
         bins: Array = columns
         counts = data.n_levels[span].copy()
         if len(numeric) == len(columns):
             bins, counts = cut(columns, span.start + numeric)
         missing = np.isnan(columns) if incomplete[span].any() else None
         if 0 < len(numeric) < len(columns):
+            bins = columns.copy()
             bins[numeric], counts[numeric] = cut(columns[numeric], span.start + numeric)
         bins = bins if missing is None else np.where(missing, counts[:, None], bins)
         return bins.astype(np.min_scalar_type(counts.max()), copy=False), counts

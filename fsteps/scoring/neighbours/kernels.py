@@ -9,33 +9,31 @@ from typing import Any
 import numpy as np
 
 from fsteps.runtime.arrays import Array, Floats, Ints
-from fsteps.runtime.jit import kernel
+from fsteps.runtime.jit import bare_kernel, inner_kernel, kernel
 from fsteps.runtime.lanes import lowest_bit
 
 CHUNK = 512
 TIE = 1e-10
 
 
-@kernel
+@bare_kernel
 def lay_out(columns: Floats, scales: Floats, order: Ints, first: int, z: Floats) -> None:
-    """Write `columns`, which are used up, to `z` from its column `first`, with the rows in `order`.
+    """Write `columns` to `z` from its column `first`, with the rows in `order`.
 
-    Each has a row of `scales`: the two limits to clip it at, what to subtract, and what to divide by.
+    `scales` has four rows, as wide as `z`: two limits to clip at, what to subtract, and what to divide by.
     """
-    for start in range(0, len(columns), 32):
-        part = columns[start : start + 32]
-        for j in range(len(part)):
-            low, high = scales[start + j, 0], scales[start + j, 1]
-            origin, width = scales[start + j, 2], scales[start + j, 3]
-            for i in range(len(order)):
-                part[j, i] = (min(max(part[j, i], low), high) - origin) / width
+    for start in range(0, len(columns), 64):
+        part, at = columns[start : start + 64], first + start
+        low, high, origin, width = scales[0, at:], scales[1, at:], scales[2, at:], scales[3, at:]
         for i in range(len(order)):
-            row, out = np.uint64(order[i]), z[i, first + start :]
+            row, out = np.uint64(order[i]), z[i, at:]
             for j in range(len(part)):
                 out[j] = part[j, row]
+            for j in range(len(part)):
+                out[j] = (min(max(out[j], low[j]), high[j]) - origin[j]) / width[j]
 
 
-@kernel
+@bare_kernel
 def from_products(down: Floats, across: Floats, out: Floats) -> None:
     """Turn products into squared distances, given the squared lengths `down` and `across`."""
     for i in range(len(down)):
@@ -43,14 +41,14 @@ def from_products(down: Floats, across: Floats, out: Floats) -> None:
             out[i, j] = down[i] + across[j] - (out[i, j] + out[i, j])
 
 
-@kernel
+@inner_kernel
 def _overlap(a: Any, b: Any, match: Any) -> Any:
     if match is None:  # Numba settles this while compiling.
         return min(a, b)
     return match if a == b else match - match
 
 
-@kernel
+@bare_kernel
 def add_overlaps(rows: Floats, points: Floats, match: Any, factor: Any, out: Floats) -> None:
     """Add `factor` times the overlap of each of `rows` with every point, two by four at a time.
 
@@ -86,7 +84,7 @@ def add_overlaps(rows: Floats, points: Floats, match: Any, factor: Any, out: Flo
                             out[i + 1, j + offset] += from_v[offset]
 
 
-@kernel
+@bare_kernel
 def add_gap_distances(gaps: Any, owners: Ints, partners: Floats, out: Floats) -> None:
     """Add what each owner's missing values add to its distances. `partners` is from `gaps.partners`."""
     starts, columns, nominal = gaps.starts, gaps.columns, gaps.nominal
@@ -103,7 +101,7 @@ def add_gap_distances(gaps: Any, owners: Ints, partners: Floats, out: Floats) ->
                     totals[j] += values[j]
 
 
-@kernel
+@inner_kernel
 def _gap_distance(gaps: Any, i: int, j: int) -> float:
     total = 0.0
     for column in gaps.columns[gaps.starts[i] : gaps.starts[i + 1]]:
@@ -112,7 +110,7 @@ def _gap_distance(gaps: Any, i: int, j: int) -> float:
     return total
 
 
-@kernel
+@bare_kernel
 def add_gap_differences(
     gaps: Any, owners: Ints, others: Ints, weights: Floats, out: Floats
 ) -> None:
@@ -137,13 +135,13 @@ def add_gap_differences(
             out[column] += weight * change
 
 
-@kernel
+@inner_kernel
 def _difference(a: float, b: float, squared: bool) -> float:
     difference = min(abs(a - b), 1.0)
     return difference * difference if squared else difference
 
 
-@kernel
+@bare_kernel
 def add_differences(
     z: Floats, left: Ints, right: Ints, weights: Floats, squared: bool, out: Floats
 ) -> None:
@@ -180,7 +178,7 @@ def add_differences(
                 pair += 1
 
 
-@kernel
+@inner_kernel
 def _usual_radius(apart: Floats, units: Ints, weights: Floats, own: int) -> float:
     """The mean distance from the rows of other units, less half its standard deviation."""
     total = mean = squares = 0.0
@@ -193,7 +191,7 @@ def _usual_radius(apart: Floats, units: Ints, weights: Floats, own: int) -> floa
     return float(mean * (1 - TIE) - np.sqrt(squares / max(total, 1e-300)) / 2)
 
 
-@kernel
+@inner_kernel
 def _add_nearest(
     apart: Floats, is_eligible: Array, weights: Floats, near: Array, place: int
 ) -> tuple[float, int]:
@@ -252,7 +250,7 @@ def nearer_than_usual(
     return neighbours[:count], owners[:count], shares[:count]
 
 
-@kernel
+@inner_kernel
 def _keep_smallest(best: Floats, k: int, value: float) -> None:
     """Put `value` among the k smallest so far, which are in order, if it belongs there."""
     place = k - 1
@@ -263,7 +261,7 @@ def _keep_smallest(best: Floats, k: int, value: float) -> None:
         best[place] = value
 
 
-@kernel
+@bare_kernel
 def bound_smallest(values: Ints, class_starts: Ints, new: Ints, best: Ints, bounds: Ints) -> None:
     """Lower `bounds` towards the k-th smallest value in each class and column. `best` has k rows.
 
@@ -290,7 +288,7 @@ def bound_smallest(values: Ints, class_starts: Ints, new: Ints, best: Ints, boun
             bounds[number, i] = best[k - 1, i]
 
 
-@kernel
+@bare_kernel
 def mark_within(rough: Floats, class_starts: Ints, limits: Floats, marks: Ints) -> None:
     """Mark the rows within their class's limit in each column, 32 to a word of `marks`."""
     for number in range(len(limits)):
@@ -300,7 +298,7 @@ def mark_within(rough: Floats, class_starts: Ints, limits: Floats, marks: Ints) 
                 marks[j >> 5, i] |= bit * (rough[j, i] <= limits[number, i])
 
 
-@kernel
+@inner_kernel
 def _list_marked(marks: Ints, place: int, first: int, stop: int, listed: Ints) -> int:
     """List the rows from `first` to `stop` that are marked in one column, and count them."""
     count = 0
@@ -312,7 +310,7 @@ def _list_marked(marks: Ints, place: int, first: int, stop: int, listed: Ints) -
     return count
 
 
-@kernel
+@inner_kernel
 def _distance(z: Floats, gaps: Any, squared: bool, i: int, j: int) -> float:
     total, a, b = 0.0, z[i], z[j]
     for column in range(len(a)):
@@ -322,7 +320,7 @@ def _distance(z: Floats, gaps: Any, squared: bool, i: int, j: int) -> float:
     return total
 
 
-@kernel
+@bare_kernel
 def nearest(
     z: Floats,
     gaps: Any,

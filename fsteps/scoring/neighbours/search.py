@@ -36,12 +36,12 @@ def _unit_scaled(data: Dataset, order: Ints) -> Floats:
     """`Dataset.unit_scaled`, in one pass, with the rows in `order` and each contiguous."""
     z, (low, high) = np.empty((data.n_rows, data.n_columns)), data.bounds
     origins, widths = np.where(data.nominal, 0, low), np.where(data.nominal, 1, high - low)
-    scales = np.column_stack([low, high, origins, widths])
+    scales = np.array([low, high, origins, widths])
 
     def fill(span: slice) -> None:
-        x = data.store.floats(span)
+        x = data.store.view(span)
         missing = np.isnan(x)[order] if data.incomplete[span].any() else None
-        kernels.lay_out(x.T, scales[span], order, span.start, z)
+        kernels.lay_out(x.T, scales, order, span.start, z)
         if missing is not None:
             z[:, span][missing] = np.nan
 
