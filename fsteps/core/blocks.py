@@ -14,7 +14,7 @@ from fsteps.core.columns import Column, Levels, Name, Nominal, is_missing
 from fsteps.numerics.blocks import Block, Codes, as_run, code_type
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 
-_DTYPE, _CODES = attrgetter("dtype"), attrgetter("codes")
+_DTYPE = attrgetter("dtype")
 _FEW_ROWS = 128
 
 
@@ -106,8 +106,14 @@ class Loose(Block):
 class Categoricals(Loose):
     """pandas' categorical columns, whose codes can be read all at once."""
 
+    @cached_property
+    def _codes(self) -> Ints:
+        return np.concatenate([column.codes for column in self.columns]).reshape(
+            len(self), len(self.columns[0])
+        )
+
     def missing(self, slots: Ints) -> Bools:
-        return np.array(list(map(_CODES, self._at(slots)))) < 0
+        return self._codes[as_run(slots)] < 0
 
     def coded(self, slots: Ints) -> Coded:
         """By their declared levels. Columns with the same levels share them."""
@@ -116,7 +122,7 @@ class Categoricals(Loose):
             values = dtype.categories.tolist()
             key = (dtype.ordered, *values, *map(type, values))  # True equals 1.
             levels.append(known.get(key) or known.setdefault(key, Levels.declared(dtype)))
-        return Coded(np.array(list(map(_CODES, columns))), levels, [()] * len(columns))
+        return Coded(self._codes[as_run(slots)], levels, [()] * len(columns))
 
 
 class Text(Loose):

@@ -165,9 +165,11 @@ class Table:
         if count := int(new.sum()):
             positions = np.where(new, len(all_names) + np.cumsum(new) - 1, positions)
             all_names = all_names.followed_by(list(compress(names, new.tolist())))
+        store = self.store.with_block(block, positions)
+        if not count and isinstance(kinds, str) and self.kinds.marks(kinds)[positions].all():
+            return replace(self, store=store)
         all_kinds = np.concatenate([all_kinds, repeated(None, count)])
         all_kinds[positions] = repeated(kinds, 1) if isinstance(kinds, str) else kinds
-        store = self.store.with_block(block, positions)
         return replace(self, store=store, kinds=ByName(all_names, all_kinds))
 
     def with_columns(self, new: Mapping[Name, Column], kind: Kind | None = None) -> "Table":

@@ -103,7 +103,7 @@ class Dense(Block):
         return self.values.dtype.kind != "f" or bool(np.isfinite(self.values[as_run(slots)]).all())
 
     def part(self, slots: Ints, rows: Ints) -> Self:
-        return replace(self, values=self.values[as_run(slots)].take(rows, axis=1))
+        return type(self)(self.values[as_run(slots)].take(rows, axis=1))
 
     def varying(self, slots: Ints) -> Bools:
         """Whether finite columns have values that more than rounding parts. For most, three rows tell."""

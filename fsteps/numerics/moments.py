@@ -81,7 +81,10 @@ def centre(x: Floats, weights: Weights = None) -> tuple[Floats, Floats, Floats]:
 
 
 def _column_sums(x: Array, weights: Weights) -> Floats:
-    return np.asarray(x.sum(axis=0) if weights is None else np.einsum("ij,i->j", x, weights))
+    if weights is not None:
+        return np.asarray(np.einsum("ij,i->j", x, weights))
+    # `sum` rounds better on long columns, but is slow to start each one.
+    return np.asarray(np.einsum("ij->j", x) if len(x) < 128 and x.dtype == float else x.sum(axis=0))
 
 
 def _evidence(n_rows: int, missing: Bools | None, weights: Weights) -> tuple[Floats, Floats]:

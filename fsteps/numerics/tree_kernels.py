@@ -7,10 +7,10 @@ that work on several trees take one such table for each tree, or one for all.
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe import numbers
 
 from fsteps.runtime.arrays import Floats, Ints
-from fsteps.runtime.jit import kernel
+from fsteps.runtime.jit import bare_kernel, inner_kernel
+from fsteps.runtime.lanes import lowest_bit
 
 COLUMN, CUT, LEFT, GAPS_GO_LEFT, START, STOP, DEPTH = range(7)
 """A node's fields. A leaf's column is -1. Bins up to the cut go left; the right child is next to it."""
@@ -20,13 +20,12 @@ FEW_LEVELS = 8
 """Ordering so many levels by the outcome gains about as much by chance as a numeric column does."""
 
 _TIE = 1e-9
-_trailing_zeros: Any = numbers.trailing_zeros
 
 Summary = tuple[float, float, float, float]
 Work = tuple[Ints, Ints, Ints, Ints, Ints, Floats, Floats]
 
 
-@kernel
+@bare_kernel
 def bin_ranks(x: Floats, order: Ints, observed: Ints, bins: int, codes: Ints) -> None:
     """Share `bins` evenly among each column's distinct values, if it has more than that."""
     for j in range(len(x)):
@@ -39,7 +38,7 @@ def bin_ranks(x: Floats, order: Ints, observed: Ints, bins: int, codes: Ints) ->
             codes[j, order[j, i]] = 1 + int(rank * step)
 
 
-@kernel
+@inner_kernel
 def _order_levels(
     levels: Ints, weights: Floats, scores: Floats, folds: Ints, sums: Floats, bins: Ints
 ) -> None:
@@ -73,7 +72,7 @@ def _order_levels(
             bins[fold, level] = rank if is_few else int(place)
 
 
-@kernel
+@bare_kernel
 def reorder_columns(
     codes: Ints,
     columns: Ints,
@@ -93,12 +92,12 @@ def reorder_columns(
             out[j, row] = own[folds[row], codes[j, row]]
 
 
-@kernel
+@inner_kernel
 def _goes_right(nodes: Ints, node: Any, code: int) -> int:
     return int((code > nodes[node, CUT]) | ((code == 0) & (nodes[node, GAPS_GO_LEFT] == 0)))
 
 
-@kernel
+@inner_kernel
 def _summarize(
     rows: Ints, labels: Ints, values: Floats, weights: Floats, terms: Floats, sums: Floats
 ) -> Summary:
@@ -128,7 +127,7 @@ def _summarize(
     return label if is_classes else mean, weight, squared_totals, squares * is_mixed
 
 
-@kernel
+@inner_kernel
 def _best_cut(
     heads: Ints,
     occupied: Ints,
@@ -152,7 +151,7 @@ def _best_cut(
     for word in range(len(occupied)):
         bits = occupied[word] & (-1 if with_gaps or word else -2)
         while bits:
-            code = 64 * word + _trailing_zeros(bits)
+            code = 64 * word + lowest_bit(bits)
             bits &= bits - 1
             rest, right = weight - moved, squared_totals - 2 * shared + left
             if left * rest + right * moved > (to_beat + margin) * moved * rest and (
@@ -171,7 +170,7 @@ def _best_cut(
     return to_beat, cut, gaps_go_left
 
 
-@kernel
+@inner_kernel
 def _chain(codes: Ints, j: int, rows: Ints, heads: Ints, occupied: Ints, links: Ints) -> None:
     """Link the rows of each bin, counted from 1, and mark the bins that have any in a bit set."""
     for word in range(len(occupied)):
@@ -185,7 +184,7 @@ def _chain(codes: Ints, j: int, rows: Ints, heads: Ints, occupied: Ints, links: 
         occupied[code >> 6] |= 1 << (code & 63)
 
 
-@kernel
+@inner_kernel
 def _partition(codes: Ints, nodes: Ints, node: int, rows: Ints, spare: Ints) -> int:
     """Put first the rows that go left, and count them. Each side stays in order, for the cache."""
     n_right = 0
@@ -197,7 +196,7 @@ def _partition(codes: Ints, nodes: Ints, node: int, rows: Ints, spare: Ints) -> 
     return len(rows) - n_right
 
 
-@kernel
+@inner_kernel
 def _choose_split(
     codes: Ints, rows: Ints, summary: Summary, mtry: int, work: Work, nodes: Ints, node: int
 ) -> float:
@@ -222,7 +221,7 @@ def _choose_split(
     return max(best - squared_totals / weight, 0.0)
 
 
-@kernel
+@bare_kernel
 def grow(
     codes: Ints,
     labels: Ints,
@@ -261,14 +260,14 @@ def grow(
     return count
 
 
-@kernel
+@inner_kernel
 def _child(codes: Ints, nodes: Ints, node: int, row: int) -> int:
     at = np.uint64(node)  # Unsigned indices need no test for counting from the end.
     code = codes[np.uint32(nodes[at, COLUMN]), np.uint64(row)]
     return int(nodes[at, LEFT] + _goes_right(nodes, at, code))
 
 
-@kernel
+@bare_kernel
 def shuffled_losses(
     codes: Ints,
     trees: tuple[Ints, Ints, Floats],

@@ -7,9 +7,9 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from typing import Any, TypeVar
 
 from fsteps.runtime.arrays import column_spans, spans
@@ -76,7 +76,10 @@ class Workers:
         futures = [
             _standing_pool(os.getpid(), self.threads).submit(function, span) for span in others
         ]
-        return [function(own), *(future.result() for future in futures)]
+        results = [function(own)]
+        for span, future in zip(others, futures, strict=True):  # The pool may be busy.
+            results.append(function(span) if future.cancel() else future.result())
+        return results
 
     def over_columns(
         self, function: Callable[[slice], Result], n_rows: int, n_columns: int
@@ -184,6 +187,12 @@ def _cpu_count() -> int:
     import joblib
 
     return int(joblib.cpu_count())
+
+
+class cached_unlocked(cached_property[Result]):
+    """Python 3.11's `cached_property` makes the threads of all instances take turns."""
+
+    lock = property(lambda _: nullcontext(), lambda *_: None)
 
 
 class SharedContext:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -14,7 +13,7 @@ from fsteps.numerics.outcomes import Classes, Numbers, Outcome, Survival
 from fsteps.numerics.sampling import Sampling
 from fsteps.numerics.sparse import Pack, has_sparse, in_packs, over_packs
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints, Weights, check_size, read_only
-from fsteps.runtime.workers import Workers
+from fsteps.runtime.workers import Workers, cached_unlocked
 from fsteps.scoring.clipping import TUKEY, Band, clipped, own_limits
 from fsteps.scoring.given import Given
 
@@ -58,7 +57,7 @@ class Dataset:
     def n_columns(self) -> int:
         return len(self.store)
 
-    @cached_property
+    @cached_unlocked
     def x(self) -> Floats:
         """All the columns as one float64 matrix. Missing is NaN."""
         check_size(self.n_rows, self.n_columns, "Narrow the columns first, with a test.")
@@ -85,11 +84,11 @@ class Dataset:
     def weights(self) -> Weights:
         return self.sampling.weights
 
-    @cached_property
+    @cached_unlocked
     def nominal(self) -> Bools:
         return self.n_levels > 0
 
-    @cached_property
+    @cached_unlocked
     def _survey(self) -> Floats:
         def of_block(x: Floats) -> Floats:
             low = x.min(axis=0)
@@ -102,11 +101,11 @@ class Dataset:
             lambda where: of_block(self.view(where)), lambda pack: of_block(self.packed(pack)[0])
         )
 
-    @cached_property
+    @cached_unlocked
     def incomplete(self) -> Bools:
         return np.zeros(self.n_columns, bool) if self.store.is_finite() else self._survey[2] > 0
 
-    @cached_property
+    @cached_unlocked
     def varying(self) -> Bools:
         """Whether each column has values that more than rounding parts."""
         store, varying = self.store, np.empty(self.n_columns, dtype=bool)
@@ -199,7 +198,7 @@ class Dataset:
         order = np.concatenate([*(pack.places for pack in packs), dense])
         return np.concatenate(results, axis=-1).take(np.argsort(order), axis=-1)
 
-    @cached_property
+    @cached_unlocked
     def _packs(self) -> tuple[list[Pack], Ints]:
         packs, dense = in_packs(self.store)
         if self.band is None:
@@ -210,13 +209,13 @@ class Dataset:
         packs = [pack for pack in packs if is_level[pack.places].all()]
         return packs, np.sort(np.concatenate([dense, *others]))
 
-    def rows(self, positions: Ints) -> Self:
+    def rows(self, positions: Ints, **changes: Any) -> Self:
         outcome = self.outcome.rows(positions)
         sampling = self.sampling.rows(positions).stratified(outcome.strata)
         given = self.given and self.given.rows(positions, sampling.weights)
         store, band = self.store.rows(positions), self.band and self.band.rows(positions)
         return replace(
-            self, store=store, outcome=outcome, sampling=sampling, given=given, band=band
+            self, store=store, outcome=outcome, sampling=sampling, given=given, band=band, **changes
         )
 
     def columns(self, positions: Ints) -> Self:

@@ -48,8 +48,8 @@ class Candidates(Dataset):
     def task(self) -> Task | None:
         return self.outcome.task
 
-    def rows(self, positions: Ints) -> Self:
-        return replace(super().rows(positions), index=self.index[positions])
+    def rows(self, positions: Ints, **changes: Any) -> Self:
+        return super().rows(positions, index=self.index[positions], **changes)
 
     def columns(self, positions: Ints) -> Self:
         subset = super().columns(positions)

@@ -15,6 +15,7 @@ from fsteps.selection.capabilities import TUKEY, Capabilities
 from fsteps.selection.greedy import GreedyStep
 
 _ANY_COLUMN = Capabilities(nominal=True, missing=True, resists_outliers=True, adjusts="itself")
+_AS_PUBLISHED = replace(_ANY_COLUMN, resists_outliers=False)
 _MEANS = Capabilities(tasks=("classification", "regression", "survival"), adjusts="means")
 
 
@@ -53,7 +54,7 @@ class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
 
     def capabilities(self, task: str | None = None) -> Capabilities:
         if self.measure == "mi":
-            return replace(_ANY_COLUMN, resists_outliers=self.robust)
+            return _ANY_COLUMN if self.robust else _AS_PUBLISHED
         return replace(_MEANS, resists_outliers=True, clips=TUKEY) if self.robust else _MEANS
 
     def sight(self) -> Sight:
@@ -80,7 +81,7 @@ class _BinnedStep(GreedyStep, case_weights="used", sees="each_column"):
     robust: bool = True
 
     def capabilities(self, task: str | None = None) -> Capabilities:
-        return replace(self.takes, resists_outliers=self.robust)
+        return _ANY_COLUMN if self.robust else _AS_PUBLISHED
 
     def for_subsets(self, data: Candidates, n_rows: int) -> Candidates:
         return _in_bins(data, self.bins, n_rows) if self.robust else data

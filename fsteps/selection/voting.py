@@ -15,6 +15,9 @@ from fsteps.selection.candidates import Candidates
 from fsteps.selection.decoys import Decoys
 from fsteps.selection.keep import default_size
 
+# A vote on fewer cells, already binned, is mostly Python, for which threads only queue.
+_LIGHT_CELLS = 2**18
+
 
 class Procedure(NamedTuple):
     """All that the votes depend on, besides the data."""
@@ -86,7 +89,9 @@ def hold_election(
     decoy_counts = np.zeros((n_rounds, data.n_columns), dtype=int)
     if earlier:
         votes[:, :n_held], decoy_counts[:n_held] = earlier.votes, earlier.decoy_counts
-    results = data.workers.distribute(_vote, election, (n_rounds - n_held) * n_resamples)
+    is_light = alone not in sources and data.n_rows * data.n_columns < _LIGHT_CELLS
+    workers = replace(data.workers, n_jobs=1) if is_light else data.workers
+    results = workers.distribute(_vote, election, (n_rounds - n_held) * n_resamples)
     for number, chosen in enumerate(results, election.start):
         round_, resample = divmod(number, n_resamples)
         for its_votes, columns in zip(votes, chosen, strict=True):

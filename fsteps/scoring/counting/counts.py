@@ -1,7 +1,6 @@
 """The one set of counts: what coded columns tell of another variable, and what chance would give."""
 
 from collections.abc import Callable
-from functools import cached_property
 from statistics import NormalDist
 from typing import NamedTuple, TypeVar
 
@@ -11,7 +10,7 @@ from fsteps.numerics.moments import nonzero
 from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights
 from fsteps.runtime.lanes import LANE_BYTES
-from fsteps.runtime.workers import Workers
+from fsteps.runtime.workers import Workers, cached_unlocked
 from fsteps.scoring.counting.bits import Tiles, count_tiles, pack
 from fsteps.scoring.counting.chance import MEAN, VARIANCE
 from fsteps.scoring.counting.codes import Codes
@@ -142,11 +141,11 @@ class Counts:
         """A column's entropy is what it tells of the row's number."""
         return self.information(self._row_numbers, False, columns)
 
-    @cached_property
+    @cached_unlocked
     def _row_numbers(self) -> Variable:
         return self.variable(np.arange(self.n_rows))
 
-    @cached_property
+    @cached_unlocked
     def likeness(self) -> Floats:
         """How alike each column is within groups, from 0 for independent rows to 1 for constant."""
         sampling, weights = self.sampling, self.sampling.weights
@@ -201,7 +200,7 @@ class Counts:
             figures[:, self._unpacked] = self._by_rows(other, chance, self._unpacked)
         return figures
 
-    @cached_property
+    @cached_unlocked
     def tiles(self) -> Tiles:
         tiles, codes = Tiles.empty(self._packed, self.n_levels, self.n_rows), self.codes
         if codes.itemsize > 1 or self.n_rows < LANE_BYTES:
