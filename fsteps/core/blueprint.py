@@ -122,12 +122,12 @@ class Blueprint:
             positions = names.locate(_names(columns))  # Naming a column brings it into the recipe.
             roles[[j for j in positions if j >= 0 and not roles[j]]] = role
         for name in self.outcomes:
-            if name not in names.position:
+            if names.find(name) < 0:
                 advice = suggestion(name, names.labels)
                 raise FstepsError(f"The data has no outcome column {name!r}.{advice}")
             if self.layout is None or name not in self.layout:
-                roles[names.position[name]] = OUTCOME
-        if len(names.position) < len(names):
+                roles[names.place(name)] = OUTCOME
+        if not names.are_unique:
             roles = roles[names.locate(names.labels)]
             check_labels(frame, names.at(np.flatnonzero(roles)))
         return ByName(names, roles)

@@ -72,8 +72,8 @@ class Formula:
 
 def position_of(name: str, names: Names) -> int:
     """Where the column stands that a formula spells so. Its label need not be text."""
-    if name in names.position:
-        return names.position[name]
+    if (position := names.find(name)) >= 0:
+        return position
     for position, label in enumerate(labels := names.labels):
         if str(label) == name:
             return position

@@ -27,11 +27,15 @@ class Names:
         # Each bake of a plan makes the same changes, and so finds their results here.
         self._subset: tuple[bytes, Names] | None = None
         self._extension: tuple[list[Name], Names] | None = None
+        # How many more names to look up in pandas' index, before `position` is worth making.
+        self._lookups = 0
 
     @classmethod
     def of(cls, index: pd.Index) -> "Names":
         names = cls(index.tolist())
         names.index = index
+        if len(index) > _FEW and type(index) is pd.Index and index.is_unique:
+            names._lookups = len(index) // 32
         return names
 
     def __len__(self) -> int:
@@ -48,15 +52,39 @@ class Names:
     def position(self) -> dict[Name, int]:
         return dict(zip(self.labels, range(len(self)), strict=True))
 
+    @property
+    def are_unique(self) -> bool:
+        return self._lookups > 0 or len(self.position) == len(self)
+
+    def find(self, name: object) -> int:
+        """Where a name stands; -1 if it is not here."""
+        if self._lookups <= 0 or type(name) is not str or "position" in self.__dict__:
+            return self.position.get(name, -1)
+        self._lookups -= 1
+        try:
+            return int(self.index.get_loc(name))
+        except KeyError:
+            return -1
+
+    def place(self, name: Name) -> int:
+        if (position := self.find(name)) < 0:
+            raise KeyError(name)
+        return position
+
     def locate(self, names: Sequence[Name]) -> Ints:
         """Where each of `names` stands; -1 for one that is not here."""
         if len(names) == 1:
-            return np.array([self.position.get(names[0], -1)])
+            return np.array([self.find(names[0])])
         names = list(names)
         for known, positions in self._latest:
             if names == known:
                 return positions
-        positions = np.fromiter(map(self.position.get, names, repeat(-1)), int, len(names))
+        found = (
+            map(self.find, names)
+            if len(names) < self._lookups
+            else map(self.position.get, names, repeat(-1))
+        )
+        positions = np.fromiter(found, int, len(names))
         self._latest = (names, positions), *self._latest[:1]
         return positions
 
@@ -92,11 +120,11 @@ class ByName(Mapping[Name, Value]):
         return cls(Names(list(mapping)), np.fromiter(mapping.values(), object, len(mapping)))
 
     def __getitem__(self, name: Name) -> Value:
-        value: Value = self.array[self.names.position[name]]
+        value: Value = self.array[self.names.place(name)]
         return value
 
     def __contains__(self, name: object) -> bool:
-        return name in self.names.position
+        return self.names.find(name) >= 0
 
     def __iter__(self) -> Iterator[Name]:
         return iter(self.names.labels)

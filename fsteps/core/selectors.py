@@ -106,7 +106,7 @@ def _names(schema: Schema, *terms: Any) -> Ints:
             chosen += term.positions(schema).tolist()
         else:
             schema.require(term)
-            chosen.append(schema.names.position[term])
+            chosen.append(schema.names.place(term))
     return np.array(list(dict.fromkeys(chosen)), dtype=int)
 
 

@@ -108,7 +108,7 @@ class Table:
         return gaps
 
     def nominal(self, name: Name, levels: Levels | None = None) -> Nominal:
-        column = self.store.column(self.names.position[name])
+        column = self.store.column(self.names.place(name))
         if not self.training or isinstance(column, Nominal):
             return Nominal.of(column, levels)
         # A step reads each training column twice: to learn and to bake.
@@ -220,7 +220,7 @@ class _Columns(Mapping[Name, Column]):
         self._store, self._names = table.store, table.names
 
     def __getitem__(self, name: Name) -> Column:
-        return self._store.column(self._names.position[name])
+        return self._store.column(self._names.place(name))
 
     def __iter__(self) -> Iterator[Name]:
         return iter(self._names.labels)

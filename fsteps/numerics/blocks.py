@@ -108,7 +108,8 @@ class Dense(Block):
     def varying(self, slots: Ints) -> Bools:
         """Whether finite columns have values that more than rounding parts. For most, three rows tell."""
         n_rows = self.values.shape[1]
-        few = self.values[slots, [[0], [n_rows // 2], [-1]]].astype(float)
+        run = as_run(slots)
+        few = np.array([self.values[run, row] for row in (0, n_rows // 2, -1)], float)
         varying = varies(few.min(axis=0), few.max(axis=0))
         unsure = (~varying).nonzero()[0]
         for span in column_spans(n_rows, len(unsure)):

@@ -34,7 +34,7 @@ def inner_kernel(function: Function) -> Function:
     return _compiled(function, _nrt=False, no_cpython_wrapper=True)
 
 
-def _compiled(function: Function, **options: bool) -> Function:
+def _compiled(function: Function, **options: Any) -> Function:
     function.__qualname__ += _stamp(function)
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
@@ -44,7 +44,8 @@ def _compiled(function: Function, **options: bool) -> Function:
 
 def _stamp(function: Callable[..., Any]) -> str:
     """Numba's cache notices edits only to a kernel's own file. A new name makes it notice the rest."""
-    named = (function.__globals__.get(name) for name in function.__code__.co_names)
+    scope = function.__globals__
+    named = [scope[name] for name in function.__code__.co_names if name in scope]
     called = [inspect.unwrap(each) for each in named if hasattr(each, "__wrapped__")]
     marks = [
         (each.__qualname__, os.path.getmtime(inspect.getfile(each)))

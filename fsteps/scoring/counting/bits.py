@@ -128,13 +128,13 @@ def count_tiles(
                 for level in range(TILE_BITS):
                     margins[level], counts[level] = margins[level] + counts[level], 0
             for figure in range(1 + len(asked)):
-                level = np.uint64(0)
+                bit = np.uint64(0)
                 for place in range(firsts[tile], firsts[tile + 1]):
                     column, total = np.uint64(columns[place]), 0.0
                     for _ in range(n_levels[column]):
-                        size = margins[level]
+                        size = margins[bit]
                         if figure == 0:
-                            total, sums[level] = total + sums[level] - n_log_n[size], 0
+                            total, sums[bit] = total + sums[bit] - n_log_n[size], 0
                         else:
                             ask, slot = (
                                 np.uint64(figure - 1),
@@ -146,7 +146,7 @@ def count_tiles(
                                 )
                                 known[ask, slot] = 1 + found
                             total += known[ask, slot] - 1
-                        level += np.uint64(1)
+                        bit += np.uint64(1)
                     out[figure, column] += total * share
             for level in range(TILE_BITS):
                 margins[level] = 0

@@ -105,12 +105,13 @@ def play(
     It stops short of a pick that another column may copy. Returns how many picks it added.
     """
     codes, tiles, y, n_classes, n_log_n, asked = table
+    first, last = int(tiles.firsts[0]), len(tiles.bits)  # A literal 0 would compile it all again.
     for turn in range(len(picks) - 1):
         pick, overlaps = picks[turn], totals[turn + 1]
         other = rows_by_pick(codes[pick], tiles.n_levels[pick], y, n_classes)
         known = np.zeros((len(asked), len(y) + len(other.strata)), np.float64)
         figures = np.zeros((1 + len(asked), len(codes)), np.float64)
-        count_tiles(tiles, np.int64(0), len(tiles.bits), other, n_log_n, asked, known, figures)
+        count_tiles(tiles, first, last, other, n_log_n, asked, known, figures)
         for j in range(len(codes)):
             if (
                 not n_classes

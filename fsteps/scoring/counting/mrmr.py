@@ -25,10 +25,10 @@ def by_information(data: Dataset, bins: int | None, robust: bool, size: int) -> 
         shared, chance = counts.with_chance(other, robust)
         shared[pick] = 0
         (alike,) = ((shared > other.entropy - TIE) & (field.tiers > COPY)).nonzero()
-        if alike.size:
-            alike = alike[counts.entropies(alike) < other.entropy + TIE]
         if alike.size and not raw.nominal[pick]:  # Equal bins may hide unequal values.
             alike = alike[_are_collinear(raw, pick, alike)]
+        if alike.size:
+            alike = alike[counts.entropies(alike) < other.entropy + TIE]
         return shared - chance, alike
 
     field = field_of(DIFFERENCE, binned.relevance, binned.relevant)

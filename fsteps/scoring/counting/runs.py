@@ -50,9 +50,8 @@ def group_rows(keys: Ints, most: int, width: int, weights: Weights) -> Runs:
             strata[n_strata] = n_runs = n_runs + 1
     order, sizes, entropy = np.empty(len(keys), np.int64), np.zeros(n_runs, np.float64), 0.0
     for row in range(len(keys)):
-        key = np.uint64(keys[row])
-        place = free[key]
-        order[np.uint64(place)], free[key] = row, place + 1
+        place = free[np.uint64(keys[row])]
+        order[np.uint64(place)], free[np.uint64(keys[row])] = row, place + 1
     for stratum in range(n_strata):
         total = 0.0
         for run in range(strata[stratum], strata[stratum + 1]):
