@@ -9,28 +9,36 @@ from benchmarks.measure import duration, heading, row, selecting, timed
 from benchmarks.shapes import shape
 
 _SETUP = """import time, numpy as np, pandas as pd
-x = np.random.default_rng(0).random((500, 50)); y = 1 * (x[:, 0] > 0.5)"""
-_OURS = "import fsteps; fsteps.recipe('y ~ .', pd.DataFrame(x).assign(y=y)).step_select_relief(top_p=5).prep()"
+x = np.random.default_rng(0).normal(size=(500, {})); y = 1 * (x[:, 0] > 0.5)"""
+_OURS = "import fsteps; fsteps.recipe('y ~ .', pd.DataFrame(x).assign(y=y)).step_select_{}(top_p=5).prep()"
 _THEIRS = "import fast_select; fast_select.ReliefF(backend='cpu').fit(x, y)"
+_BYTECODE = tempfile.TemporaryDirectory()
 
 
-def in_new_process(code, cache):
-    program = (
-        f"{_SETUP}; started = time.perf_counter(); {code}; print(time.perf_counter() - started)"
-    )
-    return float(
-        subprocess.check_output(
-            [sys.executable, "-c", program], env={**os.environ, "NUMBA_CACHE_DIR": cache}
-        )
-    )
+def in_new_process(code, cache, n_columns=50):
+    timing = f"started = time.perf_counter(); {code}; print(time.perf_counter() - started)"
+    # An installed package has its bytecode, whatever the environment says.
+    env = {
+        "NUMBA_CACHE_DIR": cache,
+        "PYTHONPYCACHEPREFIX": _BYTECODE.name,
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
+    command = [sys.executable, "-c", f"{_SETUP.format(n_columns)}; {timing}"]
+    return float(subprocess.check_output(command, env=os.environ | env))
 
 
 def first():
-    heading("In a new process, with pandas already imported", "Work", "fsteps", "fast-select")
-    with tempfile.TemporaryDirectory() as cache:
-        row("Import", duration(min(in_new_process("import fsteps", cache) for _ in range(5))), "")
-        for work in ("The first Relief after installing", "Relief in a later process"):
-            row(work, *(duration(in_new_process(code, cache)) for code in (_OURS, _THEIRS)))
+    heading("In a new process, with pandas already imported", "Work", "Data", "First", "Later")
+    in_new_process("import fsteps, fast_select, scipy.linalg", _BYTECODE.name)
+    row("Import", "", "", duration(min(in_new_process("import fsteps", "") for _ in range(3))))
+    works = {
+        "fast-select": _THEIRS,
+        **{name: _OURS.format(name) for name in ("relief", "mrmr", "forests")},
+    }
+    for name, n_columns in (*((name, 50) for name in works), ("mrmr", 2000)):
+        with tempfile.TemporaryDirectory() as cache:
+            times = [in_new_process(works[name], cache, n_columns) for _ in range(2)]
+        row(name, f"500x{n_columns}", *map(duration, times))
 
 
 def growth():

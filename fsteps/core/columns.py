@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import compress
 from typing import Any, Literal
 
@@ -31,6 +31,14 @@ def plain(value: Any) -> Any:
     if isinstance(value, np.generic):
         value = value.item()
     return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _dtype(ordered: bool, *values: Any) -> pd.CategoricalDtype:
+    return pd.CategoricalDtype(list(values), ordered)
+
+
+# Making one is slow, and thousands of columns may have the same few levels.
+_shared_dtype, _FEW_LEVELS = lru_cache(maxsize=64)(_dtype), 32
 
 
 @dataclass(frozen=True)
@@ -63,7 +71,8 @@ class Levels:
 
     @cached_property
     def dtype(self) -> pd.CategoricalDtype:
-        return pd.CategoricalDtype(list(self.values), self.ordered)
+        is_common = len(self) <= _FEW_LEVELS and {*map(type, self.values)} <= {str, int}
+        return (_shared_dtype if is_common else _dtype)(self.ordered, *self.values)
 
 
 @dataclass(frozen=True, eq=False, slots=True)

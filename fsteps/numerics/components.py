@@ -14,7 +14,9 @@ _PATIENCE = 200
 
 def principal_axes(rows: Floats, noise: Floats) -> tuple[Floats, Floats]:
     """The singular values and axes, less those that `noise`, each column's rounding error, explains."""
-    _, sizes, axes = np.linalg.svd(rows, full_matrices=False)
+    is_wide = len(rows) < rows.shape[1]  # LAPACK is up to twice as quick on its transpose.
+    left, sizes, right = np.linalg.svd(rows.T if is_wide else rows, full_matrices=False)
+    axes = left.T if is_wide else right
     noise = noise + 1e-10 * np.abs(rows).max(axis=0)
     real = sizes > np.maximum(np.abs(axes) @ noise, ROUNDING * sizes[0])
     real[0] = True

@@ -33,11 +33,11 @@ def column_spans(n_rows: int, n_columns: int) -> list[slice]:
     return _cut(n_columns, min(count + count % 2 * (count > 1), n_columns))
 
 
-def check_size(n_rows: int, n_columns: int, advice: str) -> None:
-    if n_rows * n_columns > MAX_CELLS:
+def check_size(n_rows: int, n_columns: int, advice: str, cell_bytes: int = 8) -> None:
+    if n_rows * n_columns * cell_bytes > MAX_CELLS * 8:
         raise FstepsError(
             f"the result would have {n_rows:,} rows and {n_columns:,} columns, or "
-            f"{n_rows * n_columns * 8 / 2**30:,.1f} GB; the limit is {MAX_CELLS * 8 // 2**30} GB. {advice}"
+            f"{n_rows * n_columns * cell_bytes / 2**30:,.1f} GB; the limit is {MAX_CELLS * 8 // 2**30} GB. {advice}"
         )
 
 

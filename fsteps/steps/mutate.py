@@ -50,7 +50,8 @@ def call_on_inputs(function: Any, table: Table, inputs: list[Name]) -> Column:
     values = pd.Series(result, copy=True)
     numbers = values.index.get_level_values(-1)
     # groupby and the like reorder the rows.
-    if numbers.name == label and numbers.is_unique and numbers.isin(range(len(table))).all():
+    is_moved = numbers.name == label and not numbers.is_monotonic_increasing
+    if is_moved and numbers.is_unique and numbers.isin(range(len(table))).all():
         values = values.iloc[np.argsort(numbers)]
     return values.to_numpy() if isinstance(values.dtype, np.dtype) else values.array
 

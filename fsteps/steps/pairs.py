@@ -74,7 +74,7 @@ class Interact(_PairStep, name="interact", title="Interactions"):
         return parts.values()
 
     def compute(self, table: Table, part: Part) -> Iterable[Column]:
-        a, b = table.numeric(part.reads).T
+        a, b = map(table.read, part.reads)
         return [a * b]
 
 
@@ -99,7 +99,7 @@ class Ratio(_PairStep, name="ratio", title="Ratios"):
         return [Part([a, b], [f"{a}_o_{b}"]) for a, b in pairs]
 
     def compute(self, table: Table, part: Part) -> Iterable[Column]:
-        a, b = table.numeric(part.reads).T
+        a, b = map(table.read, part.reads)
         if (b == 0).any():
             table.report_undefined(
                 part.writes, f"{part.reads[1]!r} is 0 there. Shift it first, with step_mutate."

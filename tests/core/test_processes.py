@@ -11,6 +11,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from fsteps import recipe, step_select_mrmr, step_select_relief
+from fsteps.runtime.workers import Workers
 from tests.support import ROOT, planted
 
 
@@ -64,3 +65,24 @@ except KeyboardInterrupt:
             assert child.communicate(timeout=60)[0] == "['x0', 'x1']\n"
         finally:
             child.kill()
+
+
+def test_threads_within_threads_do_not_wait_for_each_other():
+    workers = Workers(n_jobs=2)
+
+    def inner(number):
+        shares = workers.share_out(lambda span: span.stop - span.start, 10)
+        return sum(workers.map(abs, [number, -1, -1])) + sum(shares)
+
+    assert list(workers.map(inner, range(20))) == list(range(12, 32))
+
+
+def test_an_edit_to_a_kernel_reaches_its_callers_in_other_files(tmp_path):
+    header = "from fsteps.runtime.jit import kernel\n"
+    (tmp_path / "outer.py").write_text(
+        f"{header}from fsteps.inner import one\n@kernel\ndef two(): return 2 * one()"
+    )
+    code = "import fsteps; fsteps.__path__.append('.'); import outer; print(outer.two())"
+    for value in (1, 21):
+        (tmp_path / "inner.py").write_text(f"{header}@kernel\ndef one(): return {value}")
+        assert int(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path)) == 2 * value

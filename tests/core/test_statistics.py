@@ -4,12 +4,14 @@ import numpy as np
 import pandas as pd
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
 from fsteps.numerics.moments import mean_and_sd
 from fsteps.numerics.order import fences, quantiles, ranks
 from fsteps.numerics.regression import orthonormal_basis, residuals
+from fsteps.runtime.arrays import read_only
+from fsteps.scoring.clipping import FAR_OUT, TUKEY, limits_of, own_limits
 from tests.support import clipped
 
 SEEDS = st.integers(0, 999)
@@ -51,6 +53,13 @@ def test_weighted_quantiles(seed):
 def test_fences(seed, n_rows):
     x = sample(seed, n_rows)[0]
     assert_allclose(x.clip(*fences(np.sort(x, axis=0))), clipped(pd.DataFrame(x)))
+
+
+@given(SEEDS, st.sampled_from([200, 333, 5000]), st.sampled_from([TUKEY, FAR_OUT]))
+def test_fences_without_sorting(seed, n_rows, reach):
+    z = np.random.default_rng(seed).normal(size=(2**15 // n_rows // 5 + 1, n_rows))
+    x = np.vstack([z, z.round(), np.exp(6 * z), z.clip(1), 1.0 * (z > 2.8)]).T
+    assert_array_equal(own_limits(read_only(x), reach, True), limits_of(np.sort(x, axis=0), reach))
 
 
 def test_fences_leave_a_rare_flag_its_nearest_value():

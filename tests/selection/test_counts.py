@@ -6,6 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
+from pandas.testing import assert_frame_equal
 from scipy.stats import rankdata
 from sklearn.metrics import mutual_info_score as information
 from sklearn.metrics.cluster import contingency_matrix, expected_mutual_information
@@ -58,6 +59,7 @@ def each_way_to_bin(request):
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.integers(2, 700), st.integers(2, 12), st.integers(0, 99))
 @example(70_001, 7, 0)
+@example(900, 16, 0)
 @example(900, 300, 0)
 def test_bins_of_equal_count(n, bins, seed):
     random = np.random.default_rng(seed)
@@ -204,19 +206,58 @@ def test_only_the_measures_of_means_take_survival():
             fit(method, data, formula, top_p=1)
 
 
-@pytest.mark.parametrize("robust", [True, False])
-def test_lazy_cmim_picks_as_the_eager_one(monkeypatch, robust):
-    data = planted(300, 1500, 3)
-    data.iloc[:, 2:-1] += np.outer(data["x0000"], np.linspace(0, 1, 1498))
-    lazy = select("cmim", data, top_p=3, robust=robust)
-    monkeypatch.setattr("fsteps.scoring.counting.information._EAGER_CYCLES", np.inf)
-    eager = select("cmim", data, top_p=3, robust=robust)
+@pytest.mark.parametrize(
+    ("params", "related"),
+    [
+        ({"robust": False}, {}),
+        ({}, {}),
+        ({}, {"w": np.arange(300) % 4 + 1}),
+        ({"given": "site"}, {"patient": np.arange(300) // 3, "site": np.arange(300) % 2 == 0}),
+    ],
+    ids=["published", "plain", "weights", "groups and given"],
+)
+@pytest.mark.parametrize("top_p", [3, 70])
+def test_lazy_cmim_picks_as_the_eager_one(monkeypatch, params, related, top_p):
+    data = planted(300, 400, 3)
+    data.iloc[:, 2:-1] += np.outer(data["x000"], np.linspace(0, 1, 398))
+    fits = []
+    for cycles in (-1, np.inf):
+        monkeypatch.setattr("fsteps.scoring.counting.information._EAGER_CYCLES", cycles)
+        fits.append(fit("cmim", data.assign(**related), top_p=top_p, **params))
+    lazy, eager = fits
     assert lazy.selected == eager.selected
     excess = by_name(lazy) - by_name(eager)
     noted = lazy.scores.set_index("variable")["note"].notna()
-    assert excess[noted].min() > -1e-12
-    assert excess[noted].max() > 1e-3
+    assert (excess[noted] > -1e-12).all()
+    assert top_p > 3 or excess[noted].max() > 1e-3
     assert_allclose(excess[~noted], 0, atol=1e-12)
+
+
+@pytest.mark.parametrize("method", COUNTING[:3])
+@pytest.mark.parametrize("rule", [{"top_p": 100}, {"cutoff": 0.002}])
+def test_many_picks_in_one_call_are_those_of_a_call_for_each(monkeypatch, method, rule):
+    data = planted(150, 96, 3)
+    data = data.assign(copy=2 * data["x00"], bent=np.exp(data["x01"]), gappy=data["x02"][::2])
+    together = select(method, data, **rule).scores
+    monkeypatch.setattr(Counts, "is_small", lambda *_: False)
+    assert_frame_equal(select(method, data, **rule).scores, together, atol=1e-12)
+
+
+@pytest.mark.parametrize("method", COUNTING[:3])
+@pytest.mark.parametrize("top_p", [1, 2, 66, 80])
+def test_a_shorter_or_longer_search_is_revised_as_if_fresh(method, top_p):
+    data = planted(300, 900, 3)
+    rec = getattr(recipe("y ~ .", data), f"step_select_{method}")(top_p=70)
+    assert_frame_equal(
+        rec.prep().revise(1, top_p=top_p).tidy(1), rec.update(1, top_p=top_p).prep().tidy(1)
+    )
+
+
+def test_too_many_cells_to_code_are_refused(monkeypatch):
+    monkeypatch.setattr("fsteps.runtime.arrays.MAX_CELLS", 1000)
+    assert select("mrmr", planted(200, 20), top_p=1).selected == ["x00"]
+    with pytest.raises(FstepsError, match="200 rows and 21 columns.*Narrow"):
+        select("mrmr", planted(200, 21), top_p=1)
 
 
 def test_genotypes_are_never_all_floats(monkeypatch):

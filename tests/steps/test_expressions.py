@@ -200,3 +200,17 @@ def test_any_expression_is_refused_or_works_row_by_row(text):
 def test_a_missing_bound_is_no_bound():
     baked = recipe(data=DATA).step_mutate(z="clip(x, None, 2)").prep().bake()
     np.testing.assert_array_equal(baked["z"], [2, -1, 0, np.nan])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "Float32", "float16"])
+def test_a_written_number_equals_the_nearest_that_a_column_can_hold(dtype):
+    data = pd.DataFrame({"f": pd.Series([-0.2, 0.1, 0.2, 0.3], dtype=dtype)})
+    rules = {
+        "f <= 0.2": [0, 1, 2],
+        "f > 0.1": [2, 3],
+        "f in [-0.2, 0.3]": [0, 3],
+        "f == 1e99": None,
+    }
+    for rule, rows in rules.items():
+        found = recipe(data=data).step_mutate(holds=rule).prep().bake()["holds"]
+        assert np.flatnonzero(found).tolist() == (rows or [])

@@ -230,3 +230,28 @@ def test_a_column_that_lives_on_under_another_name_is_not_passed_over():
         rec.update(2, constraints=[fs.cannot_link("x0", "x1")]).prep()
     linked = rec.update(2, constraints=[fs.cannot_link(fs.derived_from("x0"), "x1")]).prep()
     assert not {"first", "x1"} <= set(linked.step(2).selected)
+
+
+@pytest.mark.parametrize("member", [fs.step_select_mrmr, fs.step_select_cmim])
+def test_votes_by_counting_use_bins_of_all_the_rows(member):
+    data = planted(200, 30).mask(lambda d: d.abs() > 2.2)
+    ranked = data.drop(columns="y").rank()
+    binned = ((ranked - 0.5) * 5 / ranked.count()).where(lambda bins: bins % 1 != 0)
+    data = data.loc[
+        :, data.isna().eq(binned.assign(y=0).isna()).all()
+    ]  # None has a value on a border.
+    binned = (binned // 1).astype("category").assign(y=data["y"])[data.columns]
+    votes = [
+        select("ubayfs", each, top_p=6, steps=[member()], n_resamples=10).votes
+        for each in (data, binned)
+    ]
+    assert votes[0].shape[1] > 15
+    assert votes[0].nunique().max() == 2
+    assert_frame_equal(*votes)
+
+
+def test_votes_put_a_copy_last_but_not_a_column_that_only_shares_its_bins():
+    data = planted(200, 2).assign(z=noise(200, 1, 5)["x0"] * 1e-3)
+    for twin, count in ((3 * data["x0"], 0), (np.exp(data["x0"]), 10)):
+        counts = select("ubayfs", data.assign(xtwin=twin), top_p=3, n_resamples=10).votes.sum()
+        assert counts["xtwin"] == count

@@ -9,8 +9,8 @@ from fsteps.runtime.jit import bare_kernel, inner_kernel
 from fsteps.runtime.lanes import load, lowest_bit, pairs_equal
 
 _SAMPLE = 100
-# Fewer cells are sorted in less time than it takes to load the quick way, or to compile it.
-_QUICK_CELLS = 2**15
+# Fewer cells are not worth compiling the quick way for, and more bins are quicker by sorting.
+_QUICK_CELLS, _QUICK_BINS = 2**15, 16
 
 
 def equal_width(columns: Floats, bins: int) -> tuple[Array, Ints]:
@@ -30,16 +30,14 @@ def equal_count(
     So that a negated column has the same bins, a value on a border goes towards the median, and a
     median on a border gets a bin to itself.
     """
-    (n_columns, n_rows), edges = columns.shape, np.empty(bins + 3)
+    (n_columns, n_rows), edges = columns.shape, np.zeros(bins + 3)
     codes, n_bins = np.zeros(columns.shape, np.min_scalar_type(bins + 1)), np.zeros(n_columns, int)
     below, rest = np.arange(n_rows + 1.0)[None], np.arange(n_columns)
     if weights is None:
-        if columns.size >= _QUICK_CELLS:
+        if columns.size >= _QUICK_CELLS and bins <= _QUICK_BINS:
             quick = rest if is_complete else rest[~np.isnan(columns).any(axis=1)]
-            sieve, firsts = (
-                Sieve.of(n_rows, [n_rows * k // bins for k in range(1, bins)]),
-                np.empty(bins + 3, np.int16),
-            )
+            sieve = Sieve.of(n_rows, [n_rows * k // bins for k in range(1, bins)])
+            firsts = np.zeros(len(edges), np.int16)
             _cut_quickly(
                 read_only(columns), quick, below[0], bins, sieve, firsts, edges, codes, n_bins
             )

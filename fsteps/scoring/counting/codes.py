@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsteps.numerics import blocks
-from fsteps.runtime.arrays import Array, Bools, Floats, Ints
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints, check_size
 from fsteps.scoring.dataset import Dataset
 
 Cut = Callable[[Floats, Ints], tuple[Array, Ints]]
@@ -37,6 +37,7 @@ class Codes:
 
 def encode(data: Dataset, cut: Cut, most_bins: int) -> Codes:
     """Nominal columns keep their levels, and numeric ones are cut."""
+    check_size(data.n_rows, data.n_columns, "Narrow the columns first, with a test.", cell_bytes=2)
     most = max(most_bins, int(data.n_levels.max()))
     codes = np.empty((data.n_columns, data.n_rows), np.min_scalar_type(most))
     n_observed, nominal, incomplete = data.n_levels.copy(), data.nominal, data.incomplete

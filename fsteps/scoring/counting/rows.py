@@ -9,6 +9,8 @@ from fsteps.runtime.jit import bare_kernel
 from fsteps.scoring.counting.chance import by_chance
 from fsteps.scoring.counting.runs import Runs, n_log_n
 
+_IN_A_WORD = 7
+
 
 class Tally(NamedTuple):
     """The columns, and room for one thread to count the levels of any of them."""
@@ -43,10 +45,8 @@ def count_rows(
         asked: A unit and a moment for each of those other rows.
         known: For each, 1 more than chance for a level of each size in each stratum, or 0 until needed.
     """
-    (codes, n_levels, counts, margins, found), (order, starts, strata, sizes, entropy) = (
-        tally,
-        other,
-    )
+    codes, n_levels, counts, margins, found = tally
+    order, starts, strata, sizes, entropy = other
     share = 1 / len(order)
     for place in range(len(columns)):
         column, count, terms = codes[columns[place]], n_levels[columns[place]], 0.0
@@ -54,7 +54,7 @@ def count_rows(
             first, last, n_found, total = strata[stratum], strata[stratum + 1], np.uint64(0), 0.0
             for run in range(first, last):
                 rows, total = order[starts[run] : starts[run + 1]], total + sizes[run]
-                if weights is None and count <= 8 and len(rows) < 256:
+                if weights is None and count <= _IN_A_WORD and len(rows) < 256:
                     word = 0  # A byte for each level. An array would wait for each change to land.
                     for index in range(len(rows)):
                         word += 1 << 8 * column[np.uint64(rows[index])]
@@ -65,17 +65,16 @@ def count_rows(
                 for index in range(len(rows)):
                     row = np.uint64(rows[index])
                     counts[column[row]] += 1 if weights is None else weights[row]
-                for index in range(count if count <= max(len(rows), 8) else len(rows)):
-                    level = np.uint32(
-                        index if count <= max(len(rows), 8) else column[np.uint64(rows[index])]
-                    )
+                is_full = count <= len(rows)
+                for index in range(count if is_full else len(rows)):
+                    level = np.uint32(index if is_full else column[np.uint64(rows[index])])
                     cell, counts[level], found[n_found] = counts[level], 0, level
                     terms += whole[np.uint32(cell)] if weights is None else n_log_n(cell)
                     n_found += np.uint64((margins[level] == 0) & (cell > 0))
                     margins[level] += cell
             step = 1.0 if weights is None else total / (starts[last] - starts[first])
-            for index in range(count if count <= 8 else np.int64(n_found)):
-                level = np.uint32(index if count <= 8 else found[index])
+            for index in range(count if count <= _IN_A_WORD else np.int64(n_found)):
+                level = np.uint32(index if count <= _IN_A_WORD else found[index])
                 size, margins[level] = margins[level], 0
                 terms -= whole[np.uint32(size)] if weights is None else n_log_n(size)
                 # Chance is worked out once for each whole number of average rows.

@@ -84,6 +84,8 @@ class Instruction(NamedTuple):
 class Expression(NamedTuple):
     text: str
     instructions: list[Instruction]
+    numbers: set[float]
+    """Those that are written in it, without their signs."""
 
     def name(self, instruction: Instruction) -> str:
         return self.text[instruction.start : instruction.end].strip("`")
@@ -103,7 +105,7 @@ def parse(text: str) -> Expression:
             f"the expression has {len(text):,} characters, and the limit is {MAX_LENGTH:,}. "
             "Split it into several columns."
         )
-    expression = Expression(text.strip(), [])
+    expression = Expression(text.strip(), [], set())
     masked = _TO_MASK.sub(_mask, expression.text)
     if found := _FOREIGN_SIGN.search(masked):
         advice = f" Write {_SIGNS[found[0]]!r}." if found[0] in _SIGNS else ""
@@ -193,6 +195,7 @@ class _Compiler:
             case ast.Constant(value=int() | float() as number):
                 if abs(number) > np.finfo(float).max.item():
                     raise self.error(node, "this number is too large.")
+                self.expression.numbers.add(number)
                 return number
             case ast.UnaryOp(ast.USub(), ast.Constant(value=int() | float()) as operand):
                 return -self.literal(operand)

@@ -73,7 +73,7 @@ def _coding(table: Table, name: Name) -> Any:
     raise FstepsError(f"column {name!r} is not numbers, text or dates. Convert it first.")
 
 
-def _read(table: Table, name: Name, coding: Any) -> ops.Value:
+def _read(table: Table, name: Name, coding: Any, written: set[float]) -> ops.Value:
     if table.kinds[name] == "nominal":
         column = table.nominal(name, coding)
         # Training may have had only one of true and false.
@@ -84,7 +84,16 @@ def _read(table: Table, name: Name, coding: Any) -> ops.Value:
         if coding is None:
             return wall_clock(name, when, None)
         return when.tz_convert(coding) if when.tz else when.tz_localize(coding)
-    return table.nominal(name) if coding == _LONG else table.read(name)
+    if coding == _LONG:
+        return table.nominal(name)
+    values, stored = table.read(name), table.columns[name].dtype
+    if stored.kind == "f" and (width := getattr(stored, "itemsize", 8)) < 8:
+        # A float32 holds only the nearest that it can to 0.2, which must still equal a written 0.2.
+        with np.errstate(over="ignore"):
+            for number in written:
+                is_it = np.abs(values) == np.array(number, float).astype(f"f{width}")
+                values[is_it] = np.copysign(number, values[is_it])
+    return values
 
 
 def _applied(step: Instruction, operands: list[_Result]) -> _Result:
@@ -104,7 +113,9 @@ def _applied(step: Instruction, operands: list[_Result]) -> _Result:
 def evaluate(text: str, table: Table, codings: Mapping[Name, Any], target: Name) -> Column:
     """The value in each row. `codings` has an entry for each input, and `target` is for messages."""
     expression, stack = parse(text), list[_Result]()
-    columns = {name: _read(table, name, coding) for name, coding in codings.items()}
+    columns = {
+        name: _read(table, name, coding, expression.numbers) for name, coding in codings.items()
+    }
     for step in expression.instructions:
         if step.operation is None:
             column = columns[_label(expression.name(step), columns)]
