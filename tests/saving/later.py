@@ -1,6 +1,6 @@
 """The recipes of the present format's fixture, which between them use every tag and record.
 
-`python -m tests.saving.later` writes the fixture. Once its format is released, never run it again.
+`python -m tests.saving.later` adds those that the fixture lacks, and leaves the others as they are.
 """
 
 import datetime as dt
@@ -80,8 +80,10 @@ def write_fixture(target):
         if name not in ("mutate", "transformer")
     }
     recipes |= {f"whole/{name}": rec for name, rec in whole_recipes().items()}
-    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as fixture:
+    with zipfile.ZipFile(target, "a", zipfile.ZIP_DEFLATED) as fixture:
         for entry, rec in recipes.items():
+            if f"{entry}.fsteps" in fixture.namelist():
+                continue
             folder, name = entry.split("/")
             with tempfile.TemporaryDirectory() as scratch:
                 rec.prep().save(path := Path(scratch, "file"))

@@ -33,9 +33,10 @@ def both_ways(step, *columns, new=None, **params):
     ]
 
 
-def test_no_preprocessing_step_refuses_weights():
-    ours = [cls for cls in STEPS.values() if cls.__module__.startswith("fsteps.steps.")]
-    assert ours and not [cls.name for cls in ours if cls.case_weights == "refused"]
+def test_only_hsic_lasso_refuses_weights():
+    assert [name for name, cls in STEPS.items() if cls.case_weights == "refused"] == [
+        "select_hsic_lasso"
+    ]
 
 
 @pytest.mark.parametrize("step", ["center", "boxcox", "yeojohnson", "pca"])
