@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fsteps.core.columns import Column, Levels, Name, Nominal, is_missing
-from fsteps.numerics.blocks import Block, Codes, as_run, code_type
+from fsteps.numerics.blocks import Block, Codes, all_finite, as_run, code_type
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 
 _DTYPE = attrgetter("dtype")
@@ -94,10 +94,7 @@ class Loose(Block):
         return np.array([is_missing(column) for column in self._at(slots)])
 
     def is_finite(self, slots: Ints) -> bool:
-        return all(
-            type(column) is np.ndarray and column.dtype.kind in "iuf" and np.isfinite(column).all()
-            for column in self._at(slots)
-        )
+        return all(type(column) is np.ndarray and all_finite(column) for column in self._at(slots))
 
     def part(self, slots: Ints, rows: Ints) -> Self:
         return type(self)([column[rows] for column in self._at(slots)])

@@ -54,7 +54,7 @@ class Names:
 
     @property
     def are_unique(self) -> bool:
-        return self._lookups > 0 or len(self.position) == len(self)
+        return bool(self.index.is_unique) if self._lookups > 0 else len(self.position) == len(self)
 
     def find(self, name: object) -> int:
         """Where a name stands; -1 if it is not here."""

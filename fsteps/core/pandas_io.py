@@ -48,52 +48,51 @@ def _read(
     """Take `numeric` columns that hold plain numbers as they are, and the others through `settle`."""
     arrays, owners, slots = storage_of(frame)
     owners, slots = owners[used], slots[used]
-    blocks, homes, starts = _number_blocks(arrays, np.bincount(owners).nonzero()[0], len(frame))
-    homes = np.where(numeric, homes[owners], -1)
-    alike: dict[Any, dict[int, Column]] = defaultdict(dict)
-    rest = (homes < 0).nonzero()[0]
-    for position, owner, slot in zip(
-        *np.array([rest, owners[rest], slots[rest]]).tolist(), strict=True
-    ):
-        if (column := arrays[owner]).ndim == 2:
-            column = (
-                read_only(np.asarray(column)[slot])
-                if isinstance(column.dtype, np.dtype)
-                else column[slot]
-            )
+    blocks, block_of, first_slot = _number_blocks(
+        arrays, np.bincount(owners).nonzero()[0], len(frame)
+    )
+    new_owners, new_slots = np.where(numeric, block_of[owners], -1), first_slot[owners] + slots
+    alike: dict[tuple[Any, Any], dict[int, Column]] = defaultdict(dict)
+    rest = (new_owners < 0).nonzero()[0]
+    for position, owner, slot in np.array([rest, owners[rest], slots[rest]]).T.tolist():
+        column = _column(arrays[owner], slot)
         if is_mostly_zero(column.dtype) and numeric[position]:
             alike[sparse_block, column.dtype.subtype][position] = column
         elif isinstance(column := settle(position, column), pd.Categorical):
             alike[Categoricals, None][position] = column
         else:  # Small numbers get a block of their own, which is then compact.
             alike[Loose, _is_small_number(column.dtype)][position] = column
-    slots = slots + starts[owners]
     for (make, _), columns in alike.items():
         positions = np.fromiter(columns, int, len(columns))
-        homes[positions], slots[positions] = len(blocks), np.arange(len(columns))
+        new_owners[positions], new_slots[positions] = len(blocks), np.arange(len(columns))
         blocks.append(make(list(columns.values())))
-    return Store(tuple(blocks), homes, slots, len(frame)).columns(slice(None))
+    return Store.of_used(tuple(blocks), new_owners, new_slots, len(frame))
+
+
+def _column(array: Any, slot: int) -> Column:
+    if array.ndim == 1:
+        return array
+    return read_only(np.asarray(array)[slot]) if isinstance(array.dtype, np.dtype) else array[slot]
 
 
 def _number_blocks(arrays: list[Any], used: Ints, n_rows: int) -> tuple[list[Block], Ints, Ints]:
     """Blocks of the arrays of plain numbers; and for each array, its block or -1, and its first slot."""
-    joined: dict[Any, list[int]] = defaultdict(list)
+    blocks: list[Block] = []
+    block_of, first_slot = np.full(len(arrays), -1), np.zeros(len(arrays), dtype=int)
+    narrow: dict[np.dtype, list[int]] = defaultdict(list)
     for number in used.tolist():
         if type(array := arrays[number]) is np.ndarray and array.dtype.kind in "iuf":
             if len(array) > _NARROW:
-                joined[None, number].append(number)
+                block_of[number] = len(blocks)
+                blocks.append(Dense(read_only(array)))
             elif n_rows < _TALL:  # As from read_csv, which gives each column its own.
-                joined[array.dtype].append(number)
-    blocks: list[Block] = []
-    homes, starts = np.full(len(arrays), -1), np.zeros(len(arrays), dtype=int)
-    for numbers in joined.values():
+                narrow[array.dtype].append(number)
+    for numbers in narrow.values():
         parts = list(map(arrays.__getitem__, numbers))
-        homes[numbers], starts[numbers] = (
-            len(blocks),
-            [*accumulate(map(len, parts[:-1]), initial=0)],
-        )
-        blocks.append(Dense(read_only(parts[0] if len(parts) == 1 else np.concatenate(parts))))
-    return blocks, homes, starts
+        block_of[numbers] = len(blocks)
+        first_slot[numbers] = list(accumulate(map(len, parts[:-1]), initial=0))
+        blocks.append(Dense(read_only(np.concatenate(parts))))
+    return blocks, block_of, first_slot
 
 
 def _is_small_number(dtype: Any) -> bool:

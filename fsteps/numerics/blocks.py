@@ -33,6 +33,11 @@ def as_run(numbers: Ints) -> slice | Ints:
     return numbers
 
 
+def all_finite(values: Array) -> bool:
+    """Whether they are numbers, and are sure to be finite as float64."""
+    return values.dtype.kind in "iuf" and values.itemsize <= 8 and bool(np.isfinite(values).all())
+
+
 class Block:
     """Columns of one length, each in a numbered slot. No block is ever changed."""
 
@@ -100,7 +105,7 @@ class Dense(Block):
         return np.asarray(np.isnan(self.values[as_run(slots)]))
 
     def is_finite(self, slots: Ints) -> bool:
-        return self.values.dtype.kind != "f" or bool(np.isfinite(self.values[as_run(slots)]).all())
+        return self.values.dtype.kind in "iub" or all_finite(self.values[as_run(slots)])
 
     def part(self, slots: Ints, rows: Ints) -> Self:
         return type(self)(self.values[as_run(slots)].take(rows, axis=1))
@@ -210,6 +215,22 @@ class Store:
             owners[positions], slots[positions] = number, np.arange(len(block))
         return cls(tuple(block for block, _ in pieces), owners, slots, n_rows, finite)
 
+    @classmethod
+    def of_used(
+        cls,
+        blocks: tuple[Block, ...],
+        owners: Ints,
+        slots: Ints,
+        n_rows: int,
+        finite: Bools | None = None,
+    ) -> "Store":
+        """Without the blocks that hold none of the columns, which lets go of their memory."""
+        used = np.bincount(owners, minlength=len(blocks)) > 0
+        if not used.all():
+            blocks = tuple(block for block, kept in zip(blocks, used, strict=True) if kept)
+            owners = (np.cumsum(used) - 1)[owners]
+        return cls(blocks, owners, slots, n_rows, finite)
+
     def __len__(self) -> int:
         return len(self.owners)
 
@@ -287,7 +308,9 @@ class Store:
 
     def columns(self, where: Where) -> "Store":
         finite = None if self.finite is None else self.finite[where]
-        return self._with(self.blocks, self.owners[where], self.slots[where], finite)
+        return Store.of_used(
+            self.blocks, self.owners[where], self.slots[where], self.n_rows, finite
+        )
 
     def rows(self, positions: Ints) -> "Store":
         pieces = [(block.part(slots, positions), at) for block, slots, at in self.by_block()]
@@ -302,13 +325,4 @@ class Store:
         if (finite := self.finite) is not None:
             finite = np.concatenate([finite, room.astype(bool)])
             finite[positions] = False if new.finite is None else new.finite
-        return self._with(self.blocks + new.blocks, owners, slots, finite)
-
-    def _with(
-        self, blocks: tuple[Block, ...], owners: Ints, slots: Ints, finite: Bools | None
-    ) -> "Store":
-        used = np.bincount(owners, minlength=len(blocks)) > 0
-        if not used.all():  # Lets go of their memory.
-            blocks = tuple(block for block, kept in zip(blocks, used, strict=True) if kept)
-            owners = (np.cumsum(used) - 1)[owners]
-        return Store(blocks, owners, slots, self.n_rows, finite)
+        return Store.of_used(self.blocks + new.blocks, owners, slots, self.n_rows, finite)

@@ -73,24 +73,16 @@ def _find_buckets(buckets: Ints, n_buckets: int, places: Ints, found: Ints, star
     while n_buckets > 1:
         n_buckets //= 2
         for k in range(0, len(places), 2):
-            tried, next_tried, n_below, next_below = (
-                found[k] + n_buckets,
-                found[k + 1] + n_buckets,
-                0,
-                0,
-            )
+            tried, next_tried = found[k] + n_buckets, found[k + 1] + n_buckets
+            n_below = next_below = 0
             for first in range(0, len(buckets), _MOST_BUCKETS):
                 counts = next_counts = blank()
                 for row in range(first, min(first + _MOST_BUCKETS, len(buckets)), PER_LOAD):
                     some = load(buckets, 2 * row)
-                    counts, next_counts = (
-                        count_below(counts, some, tried),
-                        count_below(next_counts, some, next_tried),
-                    )
-                n_below, next_below = (
-                    n_below + sum_of_pairs(counts),
-                    next_below + sum_of_pairs(next_counts),
-                )
+                    counts = count_below(counts, some, tried)
+                    next_counts = count_below(next_counts, some, next_tried)
+                n_below += sum_of_pairs(counts)
+                next_below += sum_of_pairs(next_counts)
             for j, size in ((np.uint64(k), n_below), (np.uint64(k + 1), next_below)):
                 is_reached = size <= places[j]
                 found[j], starts[j] = (

@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-import os
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -35,10 +35,10 @@ def inner_kernel(function: Function) -> Function:
 
 
 def _compiled(function: Function, **options: Any) -> Function:
-    function.__qualname__ += _stamp(function)
     try:
+        function.__qualname__ += _stamp(function)
         return cast(Function, numba.njit(cache=True, **_OPTIONS, **options)(function))
-    except RuntimeError:  # No cache folder is writable.
+    except (RuntimeError, OSError):  # No cache folder is writable, or there is no source.
         return cast(Function, numba.njit(**_OPTIONS, **options)(function))
 
 
@@ -48,7 +48,7 @@ def _stamp(function: Callable[..., Any]) -> str:
     named = [scope[name] for name in function.__code__.co_names if name in scope]
     called = [inspect.unwrap(each) for each in named if hasattr(each, "__wrapped__")]
     marks = [
-        (each.__qualname__, os.path.getmtime(inspect.getfile(each)))
+        (each.__qualname__, inspect.getsource(sys.modules[each.__module__]))
         for each in called
         if each.__module__.startswith("fsteps.")
         and (each.__module__ != function.__module__ or each.__qualname__ != each.__name__)

@@ -50,6 +50,15 @@ class _Voter(NamedTuple):
     """The candidates that it sees."""
     given: list[int]
     """The given columns that it adjusts for."""
+    ready: Candidates | None = None
+    """Its view of all the rows, if it has done work on them that serves every subset."""
+
+    def readied(self, data: Candidates, fraction: float) -> "_Voter":
+        view = self.view(data, np.flatnonzero(self.scope))
+        ready = (
+            self.member.for_subsets(view, round(fraction * data.n_rows)) if view.n_columns else view
+        )
+        return self if ready is view else self._replace(ready=replace(ready, workers=ONE_THREAD))
 
     def view(self, data: Candidates, columns: Ints) -> Candidates:
         seen, given, own = data.columns(columns), data.given, self.given
@@ -65,8 +74,6 @@ class _Election:
     data: Candidates
     procedure: Procedure
     voters: list[_Voter]
-    sources: list[Candidates]
-    """For each voter, the data that its subsets come from, unless there are decoys."""
     decoys: Decoys | None
     start: int
     """How many resamples earlier rounds have used."""
@@ -83,13 +90,14 @@ def hold_election(
     mean_rank = earlier.mean_rank if earlier else _mean_rank(data, voters)
     alone, n_resamples = replace(data, workers=ONE_THREAD), procedure.n_resamples
     decoys = Decoys.of(alone) if procedure.with_decoys else None
-    sources = [alone if decoys else _source(voter, data, alone, procedure) for voter in voters]
-    election = _Election(alone, procedure, voters, sources, decoys, n_held * n_resamples)
+    if not decoys:
+        voters = [voter.readied(data, procedure.fraction) for voter in voters]
+    election = _Election(alone, procedure, voters, decoys, n_held * n_resamples)
     votes = np.zeros((len(voters), n_rounds, n_resamples, data.n_columns), dtype=bool)
     decoy_counts = np.zeros((n_rounds, data.n_columns), dtype=int)
     if earlier:
         votes[:, :n_held], decoy_counts[:n_held] = earlier.votes, earlier.decoy_counts
-    is_light = alone not in sources and data.n_rows * data.n_columns < _LIGHT_CELLS
+    is_light = all(voter.ready for voter in voters) and data.n_rows * data.n_columns < _LIGHT_CELLS
     workers = replace(data.workers, n_jobs=1) if is_light else data.workers
     results = workers.distribute(_vote, election, (n_rounds - n_held) * n_resamples)
     for number, chosen in enumerate(results, election.start):
@@ -109,13 +117,6 @@ def _voter(member: SelectionStep, data: Candidates, with_decoys: bool) -> _Voter
             member = member.updated(top_p=max(default_size(int(scope.sum())), 1))
         places = [j for j, name in enumerate(in_name_order(data.given_names)) if name in given]
         return _Voter(member, scope, places)
-
-
-def _source(voter: _Voter, data: Candidates, alone: Candidates, procedure: Procedure) -> Candidates:
-    ready = voter.member.for_subsets(data, round(procedure.fraction * data.n_rows))
-    if ready is data:
-        return alone
-    return replace(ready, workers=ONE_THREAD)
 
 
 def _mean_rank(data: Candidates, voters: list[_Voter]) -> Floats:
@@ -138,29 +139,26 @@ def _vote(election: _Election, offset: int) -> list[Ints]:
     )
     random = np.random.default_rng([procedure.seed, number])
     rows = election.data.sampling.subset(procedure.fraction, random)
+    data, places = None, np.arange(n_columns)
     if election.decoys:
         # A chance correlation lasts from subset to subset, so a round's decoys must too.
         shuffling = np.random.default_rng([procedure.seed, number // procedure.n_resamples, 1])
         data, places = election.decoys.beside(rows, shuffling, random)
-        subsets = {election.data: data}
-    else:
-        subsets, places = (
-            {each: each.rows(rows) for each in set(election.sources)},
-            np.arange(n_columns),
-        )
     chosen = []
-    for voter, data in zip(
-        election.voters, map(subsets.__getitem__, election.sources), strict=True
-    ):
+    for voter in election.voters:
         member, columns = voter.member, np.flatnonzero(voter.scope[places % n_columns])
         if (seed := getattr(member, "random_state", None)) is not None:
             member = member.updated(random_state=(seed + int(random.integers(2**32))) % 2**32)
-        if member.capabilities().outcome != "unused" and _tells_nothing(data.outcome):
-            chosen.append(places[:0])
-            continue
         with blame(f"member {member.id!r}, on resample {number + 1}"):
-            selected = member.select(voter.view(data, columns), check=False).selected
-        chosen.append(places[columns[selected]])
+            if voter.ready:
+                seen = voter.ready.rows(rows)
+            else:
+                data = data or election.data.rows(rows)
+                seen = voter.view(data, columns)
+            if member.capabilities().outcome != "unused" and _tells_nothing(seen.outcome):
+                chosen.append(places[:0])
+            else:
+                chosen.append(places[columns[member.select(seen, check=False).selected]])
     return chosen
 
 

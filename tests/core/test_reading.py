@@ -89,3 +89,19 @@ def test_many_categoricals_are_read_as_each_would_be():
             repr(alone.levels),
             alone.codes.tolist(),
         )
+
+
+def test_revise_sees_gaps_put_into_a_shared_array():
+    values = np.asfortranarray(planted(2000, 39), dtype=float)
+    rec = recipe(data=pd.DataFrame(values, copy=False), outcome=39).step_select_mrmr(top_p=3)
+    prepped = rec.prep()
+    values[::3, :39] = np.nan
+    assert_frame_equal(prepped.revise(1, bins=4).tidy(1), rec.update(1, bins=4).prep().tidy(1))
+
+
+@pytest.mark.skipif(np.finfo(np.longdouble).maxexp <= 1024, reason="It is only a float64 here.")
+@pytest.mark.filterwarnings("ignore:overflow")
+def test_a_number_too_large_for_float64_is_infinite():
+    data = pd.DataFrame({"x": np.array(["1e400", "1"], np.longdouble)})
+    with pytest.raises(FstepsError, match="infinite values in 'x'"):
+        recipe(data=data).step_center("x").prep()

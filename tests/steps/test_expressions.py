@@ -214,3 +214,14 @@ def test_a_written_number_equals_the_nearest_that_a_column_can_hold(dtype):
     for rule, rows in rules.items():
         found = recipe(data=data).step_mutate(holds=rule).prep().bake()["holds"]
         assert np.flatnonzero(found).tolist() == (rows or [])
+
+
+def test_arithmetic_and_tiny_numbers_leave_narrow_floats_as_they_are():
+    data = pd.DataFrame({"x": np.array([0, 2048], "float16")})
+    rec = recipe(data=data).step_mutate(
+        share="x / (x + 1e-8)", less="x - 2049", tiny="number(x < 1e-8)"
+    )
+    assert rec.prep().bake().drop(columns="x").round(6).to_numpy().tolist() == [
+        [0, -2049, 1],
+        [1, -1, 0],
+    ]

@@ -255,3 +255,9 @@ def test_votes_put_a_copy_last_but_not_a_column_that_only_shares_its_bins():
     for twin, count in ((3 * data["x0"], 0), (np.exp(data["x0"]), 10)):
         counts = select("ubayfs", data.assign(xtwin=twin), top_p=3, n_resamples=10).votes.sum()
         assert counts["xtwin"] == count
+
+
+def test_a_member_bins_only_its_own_columns(monkeypatch):
+    monkeypatch.setattr("fsteps.runtime.arrays.MAX_CELLS", 2000)
+    members = [fs.step_select_aov(), fs.step_select_mrmr("x000", "x001", "x002")]
+    assert run(planted(100, 100), steps=members, top_p=2).selected == ["x000", "x001"]

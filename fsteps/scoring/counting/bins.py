@@ -171,21 +171,19 @@ def _cut_quickly(
     n_bins: Ints,
 ) -> None:
     """Without sorting whole columns. One that needs that gets 0 bins."""
-    had_few = True
+    count = 0
     for j in chosen:
-        column = columns[j]
-        # Columns of few values tend to come together.
-        count = _few_values(column, bins, edges) if had_few else 0
+        column, n_shown = columns[j], 0
+        # A sample is tried first after a column of few values, since those tend to come together.
+        count = _few_values(column, bins, edges) if count <= bins else 0
         if not 0 < count <= bins:
-            n_values = sort_around(column, sieve)
-            had_few = max(count, n_values) <= bins
-            if had_few:
+            n_shown = sort_around(column, sieve)
+            count = max(count, n_shown)
+            if count <= bins:
                 count = _few_values(column, bins, edges)
-                had_few = count <= bins
-            if not had_few:
-                count = _edges(sieve.x, mass, bins, edges) if n_values else 0
-        if had_few:
+        if count <= bins:
+            n_bins[j] = count
             _code(column, edges, count, codes[j])
-        else:
-            _code_by_buckets(column, edges, count, sieve, firsts, codes[j])
-        n_bins[j] = count
+        elif n_shown:
+            n_bins[j] = _edges(sieve.x, mass, bins, edges)
+            _code_by_buckets(column, edges, n_bins[j], sieve, firsts, codes[j])

@@ -38,17 +38,19 @@ class Codes:
 def encode(data: Dataset, cut: Cut, most_bins: int) -> Codes:
     """Nominal columns keep their levels, and numeric ones are cut."""
     check_size(data.n_rows, data.n_columns, "Narrow the columns first, with a test.", cell_bytes=2)
-    most = max(most_bins, int(data.n_levels.max()))
-    codes = np.empty((data.n_columns, data.n_rows), np.min_scalar_type(most))
+    most = np.min_scalar_type(max(most_bins, int(data.n_levels.max())))
     n_observed, nominal, incomplete = data.n_levels.copy(), data.nominal, data.incomplete
     if isinstance(block := data.store.blocks[0], blocks.Codes) and len(data.store.blocks) == 1:
         stored = block.values[blocks.as_run(data.store.slots)]
-        codes[...] = (
-            np.where(stored < 0, n_observed[:, None].astype(codes.dtype), stored)
-            if incomplete.any()
-            else stored
+        stored = stored.view(f"u{stored.itemsize}")  # "Missing" becomes the largest number.
+        if incomplete.any():
+            stored = np.minimum(stored, n_observed[:, None].astype(stored.dtype))
+        return Codes(
+            stored.astype(np.min_scalar_type(n_observed.max()), copy=False),
+            n_observed + incomplete,
+            incomplete,
         )
-        return Codes(codes, n_observed + incomplete, incomplete)
+    codes = np.empty((data.n_columns, data.n_rows), most)
 
     def of_block(span: slice) -> tuple[Array, Ints]:
         columns, numeric = data.view(span).T, np.flatnonzero(~nominal[span])

@@ -68,21 +68,18 @@ def lazy_search(
     """`given` makes the outcome `y` given a pick."""
     n_columns, relevance, weights = counts.n_columns, field.relevance, counts.sampling.weights
     outcome, first = counts.variable(y), np.maximum(relevance, 0)
-    asked, n_runs = (
-        outcome.asked(robust),
-        min(counts.n_rows, counts.most_levels * len(outcome.runs.sizes)),
-    )
-    likeness = counts.likeness if len(asked) > 1 else first
-    lists, figures = np.empty((2, n_columns), int), np.empty((1 + len(asked), n_columns))
+    asked, tally, changes = outcome.asked(robust), counts.tally(), list[Floats]()
+    n_runs = min(counts.n_rows, counts.most_levels * len(outcome.runs.sizes))
+    n_classes = int(y.max()) + 1 if counts.is_plain else 0
     bounds = _Bounds(
-        first.copy(), np.zeros(n_columns, int), np.zeros(n_columns), likeness, lists, figures
+        values=first.copy(),
+        seen=np.zeros(n_columns, int),
+        changed=np.zeros(n_columns),
+        likeness=counts.likeness if len(asked) > 1 else np.zeros(n_columns),
+        lists=np.empty((2, n_columns), int),
+        figures=np.empty((1 + len(asked), n_columns)),
     )
     givens = _Givens.empty(min(max(size, 8), 256), counts.n_rows, n_runs, asked)
-    n_classes, tally, changes = (
-        int(y.max()) + 1 if counts.is_plain else 0,
-        counts.tally(),
-        list[Floats](),
-    )
     n_picks, pick = 0, choose(field, first, 0)
     yield Move(
         pick, (first[pick], relevance[pick]), partial(Round, first, {"relevance": relevance})

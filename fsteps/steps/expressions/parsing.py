@@ -79,6 +79,7 @@ class Instruction(NamedTuple):
     arity: int
     start: int
     end: int
+    compares: bool
 
 
 class Expression(NamedTuple):
@@ -147,7 +148,13 @@ class _Compiler:
         return self.expression.error(node.col_offset, node.end_col_offset or 0, message)
 
     def emit(self, node: ast.expr, operation: Callable[..., Any] | None, arity: int) -> None:
-        step = Instruction(operation, arity, node.col_offset, node.end_col_offset or 0)
+        step = Instruction(
+            operation,
+            arity,
+            node.col_offset,
+            node.end_col_offset or 0,
+            isinstance(node, ast.Compare),
+        )
         self.expression.instructions.append(step)
 
     def add(self, node: ast.expr, depth: int) -> None:

@@ -29,6 +29,8 @@ class _Result(NamedTuple):
     value: ops.Value
     undefined: Bools
     """Where it is missing because an operation had no result, rather than because an input was."""
+    narrow: str | None = None
+    """Its type, if it is a column of fewer digits than float64."""
 
 
 def _label(name: str, known: Container[Name]) -> Name:
@@ -73,7 +75,7 @@ def _coding(table: Table, name: Name) -> Any:
     raise FstepsError(f"column {name!r} is not numbers, text or dates. Convert it first.")
 
 
-def _read(table: Table, name: Name, coding: Any, written: set[float]) -> ops.Value:
+def _read(table: Table, name: Name, coding: Any) -> ops.Value:
     if table.kinds[name] == "nominal":
         column = table.nominal(name, coding)
         # Training may have had only one of true and false.
@@ -84,16 +86,25 @@ def _read(table: Table, name: Name, coding: Any, written: set[float]) -> ops.Val
         if coding is None:
             return wall_clock(name, when, None)
         return when.tz_convert(coding) if when.tz else when.tz_localize(coding)
-    if coding == _LONG:
-        return table.nominal(name)
-    values, stored = table.read(name), table.columns[name].dtype
-    if stored.kind == "f" and (width := getattr(stored, "itemsize", 8)) < 8:
-        # A float32 holds only the nearest that it can to 0.2, which must still equal a written 0.2.
-        with np.errstate(over="ignore"):
-            for number in written:
-                is_it = np.abs(values) == np.array(number, float).astype(f"f{width}")
-                values[is_it] = np.copysign(number, values[is_it])
-    return values
+    return table.nominal(name) if coding == _LONG else table.read(name)
+
+
+def _as_compared(operand: _Result, written: set[float]) -> _Result:
+    """A float32 holds only the nearest that it can to 0.2, which must still equal a written 0.2."""
+    if operand.narrow is None:
+        return operand
+    values, limits = np.array(operand.value), np.finfo(operand.narrow)
+    for number in written:
+        if float(limits.tiny) <= number <= float(limits.max):
+            is_it = np.abs(values) == limits.dtype.type(number)
+            values[is_it] = np.copysign(number, values[is_it])
+    return operand._replace(value=values)
+
+
+def _narrow_type(column: Column) -> str | None:
+    dtype = getattr(column, "dtype", np.dtype(float))
+    width = getattr(dtype, "itemsize", 8)
+    return f"f{width}" if dtype.kind == "f" and width < 8 else None
 
 
 def _applied(step: Instruction, operands: list[_Result]) -> _Result:
@@ -113,22 +124,25 @@ def _applied(step: Instruction, operands: list[_Result]) -> _Result:
 def evaluate(text: str, table: Table, codings: Mapping[Name, Any], target: Name) -> Column:
     """The value in each row. `codings` has an entry for each input, and `target` is for messages."""
     expression, stack = parse(text), list[_Result]()
-    columns = {
-        name: _read(table, name, coding, expression.numbers) for name, coding in codings.items()
-    }
+    columns = {name: _read(table, name, coding) for name, coding in codings.items()}
     for step in expression.instructions:
         if step.operation is None:
-            column = columns[_label(expression.name(step), columns)]
-            stack.append(_Result(column, np.zeros(1, dtype=bool)))
+            name = _label(expression.name(step), columns)
+            narrow = (
+                _narrow_type(table.columns[name]) if isinstance(columns[name], np.ndarray) else None
+            )
+            stack.append(_Result(columns[name], np.zeros(1, dtype=bool), narrow))
             continue
         first = len(stack) - step.arity
+        if step.compares:
+            stack[first:] = [_as_compared(each, expression.numbers) for each in stack[first:]]
         try:
             with np.errstate(all="ignore"):
                 stack[first:] = [_applied(step, stack[first:])]
         # pandas raises these for dates out of range, or with and without a time zone.
         except (ValueError, TypeError, OverflowError) as error:
             raise expression.error(step.start, step.end, str(error)) from None
-    ((value, undefined),) = stack
+    ((value, undefined, _),) = stack
     if len(table) and undefined.any():
         table.report_undefined([target], _UNDEFINED)
     value = ops.stretched(value, len(table))
