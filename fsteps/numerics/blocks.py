@@ -137,6 +137,10 @@ class Codes(Dense):
     def is_finite(self, slots: Ints) -> bool:
         return bool(self.values[as_run(slots)].min(initial=0) >= 0)
 
+    def varying(self, slots: Ints) -> Bools:
+        codes = self.values[as_run(slots)]
+        return np.asarray(codes.min(axis=1) < codes.max(axis=1))
+
 
 @dataclass(frozen=True, eq=False)
 class Deferred(Block):

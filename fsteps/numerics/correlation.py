@@ -1,8 +1,8 @@
 """Correlations between columns, a block at a time: the p x p matrix is never built."""
 
 import copy
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,13 @@ CorrelationMethod = Literal["pearson", "spearman"]
 _BLOCK_CELLS = 2**22
 
 
+class Unread(NamedTuple):
+    """Columns that can be read a few at a time, and so need not all be held twice."""
+
+    shape: tuple[int, int]
+    read: Callable[[slice], Floats]
+
+
 class Correlations:
     """Absolute correlations over the rows that both columns have; 0 where there is none.
 
@@ -23,20 +30,20 @@ class Correlations:
 
     def __init__(
         self,
-        x: Floats,
+        x: Floats | Unread,
         method: CorrelationMethod = "pearson",
         workers: Workers = ONE_THREAD,
         weights: Weights = None,
     ) -> None:
-        self.unit = np.empty(x.T.shape)
+        self.unit = np.empty(x.shape[::-1])
         """A row per column: centred, times the root of the weights, and of length 1."""
         root = 1.0 if weights is None else np.sqrt(weights)[:, None]
         degrees = (
-            len(x) - 1 if weights is None else weights.sum() - weights @ weights / weights.sum()
+            x.shape[0] - 1 if weights is None else weights.sum() - weights @ weights / weights.sum()
         )
 
         def fill(span: slice) -> bool:
-            values = x[:, span]
+            values = x.read(span) if isinstance(x, Unread) else x[:, span]
             if method == "spearman":  # Ranks would make much of rounding errors.
                 values = ranks(values, weights) * varies(*extremes(values))
             centred, _, sd = centre(values, weights)

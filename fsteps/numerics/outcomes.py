@@ -21,6 +21,8 @@ class Classes:
     @classmethod
     def observed(cls, codes: Ints, labels: tuple[Any, ...]) -> "Classes":
         occurs = np.bincount(codes, minlength=len(labels)) > 0
+        if occurs.all():
+            return cls(codes, labels)
         kept = tuple(label for label, found in zip(labels, occurs, strict=True) if found)
         return cls((np.cumsum(occurs) - 1)[codes], kept)
 

@@ -130,7 +130,10 @@ class Dataset:
         x = self.store.floats(where, out)
         if self.band:
             self.band.clip(x, where)
-        return x if self.limits is None else x.clip(*self.limits[:, where], out=x)
+        if self.limits is not None:  # These two take less time than `clip`.
+            low, high = self.limits[:, where]
+            np.minimum(np.maximum(x, low, out=x), high, out=x)
+        return x
 
     def view(self, where: Where) -> Floats:
         """As `block`, but read-only, and with no copy where none is needed."""

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from fsteps.numerics.correlation import Correlations
-from fsteps.runtime.arrays import Bools, Floats, Ints, column_spans
+from fsteps.numerics.correlation import Correlations, Unread
+from fsteps.runtime.arrays import Bools, Floats, Ints, check_size, column_spans
 from fsteps.scoring.counting.criteria import COPY, DIFFERENCE, QUOTIENT, Field
 from fsteps.scoring.counting.information import Binned
 from fsteps.scoring.counting.searches import field_of, search
@@ -50,7 +50,8 @@ def _by_correlation(
 ) -> Iterator[Move]:
     """`relevance` is a function of the share of a column's variance that the outcome explains."""
     weights = data.weights
-    correlations = Correlations(data.x, workers=data.workers, weights=weights)
+    check_size(*(shape := (data.n_rows, data.n_columns)), "Narrow the columns first, with a test.")
+    correlations = Correlations(Unread(shape, data.view), workers=data.workers, weights=weights)
     if data.n_classes:
         members = np.arange(data.n_classes)[:, None] == data.y
         shares = members / np.bincount(data.y, weights)[:, None]
