@@ -8,7 +8,7 @@ import numpy as np
 from fsteps.core.arguments import Finite, Must, from_to
 from fsteps.core.columns import Column, Name
 from fsteps.numerics.moments import row_products, varies
-from fsteps.numerics.order import quantiles
+from fsteps.numerics.order import count_distinct, quantiles
 from fsteps.runtime.arrays import Floats, Weights
 from fsteps.runtime.errors import FstepsError
 from fsteps.steps.bases.parts import ExpandingStep, Learned, numbered
@@ -57,10 +57,11 @@ class Poly(ExpandingStep, name="poly", title="Orthogonal polynomials"):
 
         if self.raw:
             return {}
-        _distinct(column, self.degree + 1)
+        if count_distinct(column[:200]) <= self.degree:  # The first rows spare most a sort.
+            _distinct(column, self.degree + 1)
         seen = ~np.isnan(column)
         root = np.ones(seen.sum()) if weights is None else np.sqrt(weights[seen])
-        origin = np.average(column[seen], weights=root**2)
+        origin = column[seen] @ root**2 / (root @ root)
         x = column[seen] - origin
         # The three-term recurrence of orthogonal polynomials.
         shifts, norms = [], [np.sqrt(len(x))]
