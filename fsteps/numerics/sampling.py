@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.random import Generator
 
-from fsteps.runtime.arrays import Array, Floats, Ints
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 from fsteps.runtime.errors import FstepsError
 
 Split = tuple[Ints, Ints]
@@ -138,13 +138,19 @@ class Sampling:
 
     def subset(self, fraction: float, random: Generator) -> Ints:
         """That share of each stratum's units, without replacement: at least one of each, and two in all."""
-        strata = self._unit_strata
-        order, sizes = _by_stratum(strata, random), np.bincount(strata)
-        quotas = np.maximum(np.round(fraction * sizes), 1 if np.count_nonzero(sizes) > 1 else 2)
-        place = np.arange(len(strata)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-        taken = np.empty(len(strata), dtype=bool)
-        taken[order] = place < np.repeat(quotas, sizes)
-        return np.flatnonzero(taken[self.units])
+        if fraction not in self._quotas:
+            sizes = np.bincount(self._unit_strata)
+            quotas = np.maximum(np.round(fraction * sizes), 1 if np.count_nonzero(sizes) > 1 else 2)
+            place = np.arange(self.n_units) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+            self._quotas[fraction] = place < np.repeat(quotas, sizes)
+        taken = np.empty(self.n_units, dtype=bool)
+        taken[_by_stratum(self._unit_strata, random)] = self._quotas[fraction]
+        return (taken if self.groups is None else taken[self.groups]).nonzero()[0]
+
+    @cached_property
+    def _quotas(self) -> dict[float, Bools]:
+        """By fraction, which places a subset takes when the units are in order of their strata."""
+        return {}
 
     def dealt(self, random: Generator) -> Ints:
         """All rows in random order, in which no group has a second row before each has one."""

@@ -1,6 +1,7 @@
 """The one set of counts: what coded columns tell of another variable, and what chance would give."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from statistics import NormalDist
 from typing import NamedTuple, TypeVar
 
@@ -24,6 +25,12 @@ _CYCLES_PER_TASK = 400_000
 
 def n_log_n(counts: Array) -> Floats:
     return np.asarray(counts * np.log(np.maximum(counts, 1)))
+
+
+@lru_cache(maxsize=1)
+def _whole_n_log_n(most: int) -> Floats:
+    """Every resample has as many rows."""
+    return n_log_n(np.arange(most + 1.0))
 
 
 def crossed(first: Ints | None, second: Ints) -> Ints:
@@ -96,7 +103,7 @@ class Counts:
         self.codes, self.n_levels = np.ascontiguousarray(coded.codes), coded.n_levels
         self.sampling, self.strata, self.workers = sampling, strata, workers.quiet()
         self.n_columns, self.n_rows = self.codes.shape
-        self.n_log_n = n_log_n(np.arange(self.n_rows + 1.0))
+        self.n_log_n = _whole_n_log_n(self.n_rows)
         few = self.n_levels <= (_MOST_PACKED_LEVELS if sampling.weights is None else 0)
         self._packed, self._unpacked = few.nonzero()[0], (~few).nonzero()[0]
         self._n_bits, self.most_levels = int(self.n_levels[few].sum()), int(self.n_levels.max())
