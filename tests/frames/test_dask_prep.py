@@ -165,7 +165,8 @@ def test_a_recipe_made_with_a_dask_frame_can_be_revised_and_saved(tmp_path):
     found, expected = (rec.step_scale("a").step_select_mrmr(top_p=2).prep() for rec in made)
     assert_same(found.revise(2, top_p=3), expected.revise(2, top_p=3))
     found.save(tmp_path / "recipe.zip")
-    assert_frame_equal(fs.load(tmp_path / "recipe.zip").bake(data), expected.bake(data))
+    loaded = fs.load(tmp_path / "recipe.zip")  # Beside pandas 2, Dask has its own dtype for text.
+    assert_frame_equal(loaded.bake(data), expected.bake(data), check_dtype=False)
     with pytest.raises(FstepsError, match="'select_mrmr' would need the whole"):
         found.revise(2, measure="fcq")
     with pytest.raises(FstepsError, match="rows in memory"):

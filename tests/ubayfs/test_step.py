@@ -126,7 +126,7 @@ def test_without_constraints_it_is_the_keep_rule(prior):
 def test_sizes_that_members_take():
     assert run(constraints=[fs.max_size(4)]).votes.sum(axis=1).unique().tolist() == [4]
     assert run(cutoff=0.2).votes.sum(axis=1).unique().tolist() == [3]
-    assert run(steps=[fixed("01234567", cutoff=5)], top_p=2).votes.sum(axis=None) == 0
+    assert run(steps=[fixed("01234567", cutoff=5)], top_p=2).votes.to_numpy().sum() == 0
     assert run(steps=[fs.step_select_aov("x5", "x6")], top_p=3).votes.sum()[
         ["x0", "x5", "x6"]
     ].tolist() == [0, 10, 10]

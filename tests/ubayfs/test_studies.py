@@ -155,7 +155,7 @@ def test_decoys_leave_the_true_columns(screened, tmp_path):
     fitted = screened.step(1)
     assert set(fitted.selected) == {"x00", "x01"}
     assert fitted.votes.shape == (40, 25)
-    assert fitted.votes.sum(axis=None) + fitted.decoy_counts.sum() == 40 * 5
+    assert fitted.votes.to_numpy().sum() + fitted.decoy_counts.sum() == 40 * 5
     screened.save(tmp_path / "file")
     loaded = fs.load(tmp_path / "file").step(1)
     assert_frame_equal(loaded.scores, fitted.scores)
