@@ -15,6 +15,8 @@ from fsteps.selection.capabilities import TUKEY, Capabilities
 from fsteps.selection.greedy import GreedyStep
 
 _ANY_COLUMN = Capabilities(nominal=True, missing=True, resists_outliers=True, adjusts="itself")
+# With fewer rows, borders that move from subset to subset even out their luck, and more is found.
+_BINNED_ONCE_FROM = 2000
 _AS_PUBLISHED = replace(_ANY_COLUMN, resists_outliers=False)
 _MEANS = Capabilities(tasks=("classification", "regression", "survival"), adjusts="means")
 
@@ -22,7 +24,7 @@ _MEANS = Capabilities(tasks=("classification", "regression", "survival"), adjust
 def _in_bins(data: Candidates, bins: int | None, n_rows: int) -> Candidates:
     from fsteps.scoring.counting.information import in_bins
 
-    return in_bins(data, bins, n_rows)
+    return in_bins(data, bins, n_rows) if data.n_rows >= _BINNED_ONCE_FROM else data
 
 
 class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):

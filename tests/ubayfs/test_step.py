@@ -232,6 +232,29 @@ def test_a_column_that_lives_on_under_another_name_is_not_passed_over():
     assert not {"first", "x1"} <= set(linked.step(2).selected)
 
 
+@pytest.fixture
+def binning_once(monkeypatch):
+    monkeypatch.setattr("fsteps.selection.information._BINNED_ONCE_FROM", 0)
+
+
+def test_few_rows_are_binned_in_each_subset():
+    data, rows = planted(200, 30), []
+    members = [
+        fs.step_select_mrmr(),
+        fs.step_select_function(lambda x, y: rows.append(x.index) or x.var()),
+    ]
+    votes = (
+        recipe("y ~ .", data)
+        .step_select_ubayfs(steps=members, top_p=6, n_resamples=5)
+        .prep(n_jobs=1)
+        .step(1)
+        .votes
+    )
+    for (_, vote), subset in zip(votes.loc["select_mrmr"].iterrows(), rows[1:], strict=True):
+        assert set(vote.index[vote]) == set(select("mrmr", data.loc[subset], top_p=6).selected)
+
+
+@pytest.mark.usefixtures("binning_once")
 @pytest.mark.parametrize("member", [fs.step_select_mrmr, fs.step_select_cmim])
 def test_votes_by_counting_use_bins_of_all_the_rows(member):
     data = planted(200, 30).mask(lambda d: d.abs() > 2.2)
@@ -250,6 +273,7 @@ def test_votes_by_counting_use_bins_of_all_the_rows(member):
     assert_frame_equal(*votes)
 
 
+@pytest.mark.usefixtures("binning_once")
 def test_votes_put_a_copy_last_but_not_a_column_that_only_shares_its_bins():
     data = planted(200, 2).assign(z=noise(200, 1, 5)["x0"] * 1e-3)
     for twin, count in ((3 * data["x0"], 0), (np.exp(data["x0"]), 10)):
@@ -257,7 +281,21 @@ def test_votes_put_a_copy_last_but_not_a_column_that_only_shares_its_bins():
         assert counts["xtwin"] == count
 
 
+@pytest.mark.usefixtures("binning_once")
 def test_a_member_bins_only_its_own_columns(monkeypatch):
     monkeypatch.setattr("fsteps.runtime.arrays.MAX_CELLS", 2000)
     members = [fs.step_select_aov(), fs.step_select_mrmr("x000", "x001", "x002")]
     assert run(planted(100, 100), steps=members, top_p=2).selected == ["x000", "x001"]
+
+
+@pytest.mark.usefixtures("binning_once")
+def test_binning_once_goes_with_weights_groups_and_given():
+    rows = np.arange(400)
+    data = planted(400, 6).assign(w=rows % 3 + 1, patient=rows // 2, site=rows % 4 == 0)
+    data = data.assign(y=data["y"].where(~data["site"], 1))
+    data["echo"] = data["site"] + 0.01 * data["x5"]
+    members = [fs.step_select_mrmr(), fs.step_select_cmim()]
+    assert "echo" in run(data.drop(columns="site"), steps=members, top_p=3).selected
+    fitted = run(data, steps=members, top_p=2, given="site")
+    assert fitted.selected == ["x0", "x1"]
+    assert fitted.votes["echo"].sum() == 0
