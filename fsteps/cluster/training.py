@@ -27,7 +27,7 @@ from fsteps.core.training import Trained, TrainingRows, checked_rows, fit_remain
 from fsteps.numerics.sampling import Sampling
 from fsteps.runtime.arrays import Array, Ints, spans
 from fsteps.runtime.errors import FstepsError, listing
-from fsteps.runtime.workers import Workers
+from fsteps.runtime.workers import ONE_THREAD, Workers
 from fsteps.selection.base import SelectionStep
 
 
@@ -69,11 +69,11 @@ def _survey(partitions: Partitions, names: Names, workers: Workers) -> tuple[Tab
     """The raw table without rows, typed by all its values, and how many rows are incomplete."""
 
     def of_batch(batch: list[Name], pieces: list[pd.DataFrame]) -> tuple[Any, Array, Array]:
-        table = training_table(joined(pieces), Names(batch))
+        table = replace(training_table(joined(pieces), Names(batch)), workers=ONE_THREAD)
         dtypes = {
             name: dtype for name, dtype in unusual_dtypes(table).items() if dtype != np.float64
         }
-        return dtypes, table.kinds.array, np.packbits(table.store.missing().any(axis=1))
+        return dtypes, table.kinds.array, np.packbits(table.incomplete())
 
     read = partitions.reader()
     batches = [names.labels[span] for span in tasks.batches(partitions.n_rows, len(names))]

@@ -111,11 +111,7 @@ def _names(schema: Schema, *terms: Any) -> Ints:
 
 
 def _keep(positions: Ints, among: Ints, wanted: bool = True) -> Ints:
-    if not len(among):
-        return positions[: 0 if wanted else None]
-    return positions[
-        (np.bincount(among, minlength=positions.max(initial=0) + 1)[positions] > 0) == wanted
-    ]
+    return positions[np.isin(positions, among, invert=not wanted, kind="table")]
 
 
 def _everything(schema: Schema) -> Ints:

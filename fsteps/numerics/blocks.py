@@ -284,8 +284,8 @@ class Store:
         """Some columns as a new float64 matrix, each contiguous; or written to one, `out`."""
         rows = self.room_for(where).T if out is None else out.T
         for block, slots, places in self.by_block(where):
-            if places[-1] - places[0] == len(places) - 1:
-                block.fill(slots, rows[places[0] : places[-1] + 1])
+            if isinstance(run := as_run(places), slice):
+                block.fill(slots, rows[run])
             elif type(block) is Dense:
                 rows[places] = block.values[as_run(slots)]
             else:

@@ -19,8 +19,8 @@ def best_first(scores: Floats, tiebreak: Floats | None = None) -> tuple[Ints, In
     tied = ordered[:-1] - ordered[1:] <= ROUNDING * sizes[1:] + noise
     tied |= np.isnan(ordered[:-1])
     runs = np.concatenate([[0], np.cumsum(~tied)])[: len(order)]
-    if tied.any() and tiebreak is None:
-        order = np.sort(runs << 32 | order) & (2**32 - 1)
-    elif tiebreak is not None:
-        order = order[np.lexsort((order, tiebreak[order], runs))]
-    return order, runs
+    if not tied.any():
+        return order, runs
+    if tiebreak is None:
+        return np.sort(runs << 32 | order) & (2**32 - 1), runs
+    return order[np.lexsort((order, tiebreak[order], runs))], runs

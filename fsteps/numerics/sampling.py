@@ -1,6 +1,6 @@
 """How rows relate to each other, and every way of drawing some of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -61,7 +61,7 @@ class Sampling:
         return Sampling.of(len(positions), *(None if p is None else p[positions] for p in parts))
 
     def stratified(self, strata: Ints | None) -> "Sampling":
-        return Sampling(self.n_rows, strata, self.groups, self.weights, self.origins)
+        return replace(self, strata=strata)
 
     def learning_rows(self, copies: bool) -> Ints | None:
         """The rows that have some weight, with or without the copies. None if that is all."""

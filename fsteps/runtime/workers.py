@@ -58,10 +58,8 @@ class Workers:
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Run short jobs on shared arrays in threads. joblib would add 10 ms to each call."""
-        threads = min(self.threads, len(items)) if len(items) > 1 else 1
-        results = (
-            _in_threads(function, items, self.threads) if threads > 1 else map(function, items)
-        )
+        threads = self.threads if len(items) > 1 else 1
+        results = _in_threads(function, items, threads) if threads > 1 else map(function, items)
         return self.track(results, len(items))
 
     def share_out(

@@ -57,10 +57,16 @@ class Dataset:
     def n_columns(self) -> int:
         return len(self.store)
 
+    def check_size(self, cell_bytes: int = 8) -> None:
+        """Refuse a copy of all the columns that would pass the limit."""
+        check_size(
+            self.n_rows, self.n_columns, "Narrow the columns first, with a test.", cell_bytes
+        )
+
     @cached_unlocked
     def x(self) -> Floats:
         """All the columns as one float64 matrix. Missing is NaN."""
-        check_size(self.n_rows, self.n_columns, "Narrow the columns first, with a test.")
+        self.check_size()
         x = np.empty((self.n_rows, self.n_columns), order="F")
         self.each_block(lambda span: self.block(span, x[:, span]))
         return x
@@ -161,7 +167,7 @@ class Dataset:
 
     def transformed(self, function: Callable[[Floats], Floats], dtype: type = np.float64) -> Floats:
         """New columns of the same shape, from a function of a block of them."""
-        check_size(self.n_rows, self.n_columns, "Narrow the columns first, with a test.")
+        self.check_size()
         result: Floats = np.empty((self.n_rows, self.n_columns), dtype, order="F")
 
         def fill(span: slice) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fsteps.numerics import blocks
-from fsteps.runtime.arrays import Array, Bools, Floats, Ints, check_size
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 from fsteps.scoring.dataset import Dataset
 
 Cut = Callable[[Floats, Ints], tuple[Array, Ints]]
@@ -27,9 +27,6 @@ class Codes:
     n_levels: Ints
     incomplete: Bools
 
-    def columns(self, positions: Ints) -> "Codes":
-        return Codes(self.codes[positions], self.n_levels[positions], self.incomplete[positions])
-
     def missing(self, positions: Ints) -> Bools:
         first_unused = self.n_levels[positions] - self.incomplete[positions]
         return np.asarray(self.codes[positions] == first_unused[:, None])
@@ -37,7 +34,7 @@ class Codes:
 
 def encode(data: Dataset, cut: Cut, most_bins: int) -> Codes:
     """Nominal columns keep their levels, and numeric ones are cut."""
-    check_size(data.n_rows, data.n_columns, "Narrow the columns first, with a test.", cell_bytes=2)
+    data.check_size(cell_bytes=2)
     most = np.min_scalar_type(max(most_bins, int(data.n_levels.max())))
     n_observed, nominal, incomplete = data.n_levels.copy(), data.nominal, data.incomplete
     if isinstance(block := data.store.blocks[0], blocks.Codes) and len(data.store.blocks) == 1:

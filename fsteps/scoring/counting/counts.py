@@ -23,14 +23,11 @@ _MOST_PACKED_LEVELS = 32
 _CYCLES_PER_TASK = 400_000
 
 
-def n_log_n(counts: Array) -> Floats:
-    return np.asarray(counts * np.log(np.maximum(counts, 1)))
-
-
 @lru_cache(maxsize=1)
-def _whole_n_log_n(most: int) -> Floats:
-    """Every resample has as many rows."""
-    return n_log_n(np.arange(most + 1.0))
+def n_log_n_up_to(most: int) -> Floats:
+    """Of each whole number. It is kept, since every resample has as many rows."""
+    counts = np.arange(most + 1.0)
+    return np.asarray(counts * np.log(np.maximum(counts, 1)))
 
 
 def crossed(first: Ints | None, second: Ints) -> Ints:
@@ -103,7 +100,7 @@ class Counts:
         self.codes, self.n_levels = np.ascontiguousarray(coded.codes), coded.n_levels
         self.sampling, self.strata, self.workers = sampling, strata, workers.quiet()
         self.n_columns, self.n_rows = self.codes.shape
-        self.n_log_n = _whole_n_log_n(self.n_rows)
+        self.n_log_n = n_log_n_up_to(self.n_rows)
         few = self.n_levels <= (_MOST_PACKED_LEVELS if sampling.weights is None else 0)
         self._packed, self._unpacked = few.nonzero()[0], (~few).nonzero()[0]
         self._n_bits, self.most_levels = int(self.n_levels[few].sum()), int(self.n_levels.max())

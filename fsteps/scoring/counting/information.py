@@ -122,4 +122,6 @@ def cmim(data: Dataset, bins: int | None, robust: bool, size: int) -> Iterator[M
     if binned.counts.cycles(binned.outcome) <= _EAGER_CYCLES:
         return binned.given_picks(rule, size)
     field = field_of(rule, binned.relevance)
-    return lazy_search(field, binned.counts, binned.y, binned.outcome_given, robust, size)
+    return lazy_search(
+        field, binned.counts, binned.y, binned.outcome, binned.outcome_given, robust, size
+    )

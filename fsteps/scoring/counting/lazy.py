@@ -63,11 +63,17 @@ class _Bounds(NamedTuple):
 
 
 def lazy_search(
-    field: Field, counts: Counts, y: Ints, given: Callable[[int], Variable], robust: bool, size: int
+    field: Field,
+    counts: Counts,
+    y: Ints,
+    outcome: Variable,
+    given: Callable[[int], Variable],
+    robust: bool,
+    size: int,
 ) -> Iterator[Move]:
-    """`given` makes the outcome `y` given a pick."""
+    """`outcome` is `y` made ready for counting, and `given` makes it so given a pick."""
     n_columns, relevance, weights = counts.n_columns, field.relevance, counts.sampling.weights
-    outcome, first = counts.variable(y), np.maximum(relevance, 0)
+    first = np.maximum(relevance, 0)
     asked, tally, changes = outcome.asked(robust), counts.tally(), list[Floats]()
     n_runs = min(counts.n_rows, counts.most_levels * len(outcome.runs.sizes))
     n_classes = int(y.max()) + 1 if counts.is_plain else 0

@@ -5,7 +5,7 @@ import numpy as np
 from fsteps.runtime.arrays import Floats, Ints, Weights
 from fsteps.runtime.jit import kernel
 from fsteps.scoring.counting.codes import Codes, encode
-from fsteps.scoring.counting.counts import n_log_n
+from fsteps.scoring.counting.counts import n_log_n_up_to
 from fsteps.scoring.dataset import Dataset
 
 _ROUNDING = 1e-12
@@ -13,7 +13,7 @@ _ROUNDING = 1e-12
 
 def mdl_codes(data: Dataset, y: Ints, units: Floats | None = None) -> Codes:
     """Numeric columns cut by the classes `y`. For each, `units` rows are worth one independent row."""
-    table, n_classes = n_log_n(np.arange(data.n_rows + 1)), int(y.max()) + 1
+    table, n_classes = n_log_n_up_to(data.n_rows), int(y.max()) + 1
 
     def cut(columns: Floats, positions: Ints) -> tuple[Ints, Ints]:
         order = np.argsort(columns, axis=1)

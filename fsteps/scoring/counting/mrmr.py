@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from fsteps.numerics.correlation import Correlations, Unread
-from fsteps.runtime.arrays import Bools, Floats, Ints, check_size, column_spans
-from fsteps.scoring.counting.criteria import COPY, DIFFERENCE, QUOTIENT, Field
+from fsteps.runtime.arrays import Bools, Floats, Ints, column_spans
+from fsteps.scoring.counting.criteria import COPY, DIFFERENCE, PICKED, QUOTIENT, Field
 from fsteps.scoring.counting.information import Binned
 from fsteps.scoring.counting.searches import field_of, search
 from fsteps.scoring.dataset import Dataset
@@ -50,8 +50,9 @@ def _by_correlation(
 ) -> Iterator[Move]:
     """`relevance` is a function of the share of a column's variance that the outcome explains."""
     weights = data.weights
-    check_size(*(shape := (data.n_rows, data.n_columns)), "Narrow the columns first, with a test.")
-    correlations = Correlations(Unread(shape, data.view), workers=data.workers, weights=weights)
+    data.check_size()
+    columns = Unread((data.n_rows, data.n_columns), data.view)
+    correlations = Correlations(columns, workers=data.workers, weights=weights)
     if data.n_classes:
         members = np.arange(data.n_classes)[:, None] == data.y
         shares = members / np.bincount(data.y, weights)[:, None]
@@ -60,17 +61,17 @@ def _by_correlation(
         outcome = Correlations(data.y[:, None], weights=weights).unit.T
     explained = np.minimum(((correlations.unit @ outcome) ** 2).sum(axis=1), _ALL_BUT_ONE)
     ready: dict[int, Floats] = {}
-    waiting = np.ones(data.n_columns, dtype=bool)
 
     def compare(pick: int, field: Field) -> tuple[Floats, Ints]:
+        waiting = field.tiers != PICKED
+        waiting[pick] = False
         if pick not in ready:
             # A pass over the data costs little more for many columns, so take the likely next picks too.
-            waiting[pick] = False
             others = np.flatnonzero(waiting)
             batch = np.append(others[np.argsort(-field.scores[others])[:_LIKELY_PICKS]], pick)
             ready.clear()
             ready.update(zip(batch.tolist(), correlations.between(batch), strict=True))
-        r, waiting[pick] = ready[pick], False
+        r = ready[pick]
         return overlap(r), ((r > _ALL_BUT_ONE) & waiting).nonzero()[0]
 
     return search(field_of(rule, relevance(explained)), compare)

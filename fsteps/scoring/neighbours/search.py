@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fsteps.numerics.blocks import as_run
-from fsteps.runtime.arrays import Array, Bools, Floats, Ints, check_size, spans
+from fsteps.runtime.arrays import Array, Bools, Floats, Ints, spans
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.neighbours import kernels
 from fsteps.scoring.neighbours.gaps import find_gaps
@@ -63,7 +63,7 @@ class Space:
         self.units = data.sampling.units[self.order]
         self.weights = np.ones(data.n_rows) if data.weights is None else data.weights[self.order]
         self.class_starts = np.concatenate([[0], np.cumsum(np.bincount(classes))])
-        check_size(data.n_rows, data.n_columns, "Narrow the columns first, with a test.")
+        data.check_size()
         self.z = _unit_scaled(data, self.order)
         self.gaps = None
         if (gappy := data.incomplete).any():
