@@ -108,6 +108,8 @@ def comparison(title):
 
 def compare(work, name, data, ours, peer_seconds, target, agreement=lambda result: ""):
     seconds, result = timed(ours)
+    if seconds >= 8:  # Its one run may have been spent compiling.
+        seconds, result = timed(ours)
     ratio = peer_seconds / seconds
     verdict = f"{target}x" + ("" if ratio >= target else ", **missed**") if target else ""
     memory = f"{peak_memory(ours) / data.memory_usage(deep=True).sum():.1f}" if seconds < 8 else ""
