@@ -4,9 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fsteps.numerics.network import SHORT, values_of_short
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.runtime.jit import bare_kernel, inner_kernel
-from fsteps.runtime.lanes import blank, count_below, load, lowest_bit, pairs_equal, sum_of_pairs
+from fsteps.runtime.lanes import (
+    LANE_BYTES,
+    blank,
+    count_below,
+    fetch,
+    load,
+    lowest_bit,
+    pairs_equal,
+    sum_of_pairs,
+)
 
 PER_LOAD = 32
 _SAMPLE, _MOST_BUCKETS = 16, 2**15
@@ -38,10 +48,12 @@ class Sieve(NamedTuple):
         return cls(buckets, rows[0], rows[1], rows[2], rows[3], np.empty(n_rows))
 
 
-def values_at(columns: Floats, places: list[int]) -> Floats:
+def values_at(columns: Floats, places: Ints) -> Floats:
     """A row for each of the rising `places`. `columns` has a row for each column, with no gaps."""
+    if columns.shape[1] <= SHORT:
+        return values_of_short(columns, places)
     found = np.full((len(places), len(columns)), np.nan)
-    _fill(columns, Sieve.of(columns.shape[1], places), found)
+    _fill(columns, Sieve.of(columns.shape[1], places.tolist()), found)
     if (crowded := np.isnan(found[0])).any():
         found[:, crowded] = np.sort(columns[crowded], axis=1)[:, places].T
     return found
@@ -63,11 +75,12 @@ def _deal(column: Floats, n_buckets: int, buckets: Ints) -> None:
 
 
 @inner_kernel
-def _find_buckets(buckets: Ints, n_buckets: int, places: Ints, found: Ints, starts: Ints) -> None:
+def _find_buckets(column: Floats, n_buckets: int, sieve: Sieve) -> None:
     """The bucket at each of an even number of places in sorted order, and where it starts.
 
-    Halving the range takes no branch that could be mispredicted.
+    Halving the range takes no branch that could be mispredicted. Meanwhile the next column is fetched.
     """
+    (buckets, places, found, starts, _, _), ahead = sieve, column.itemsize * len(column)
     for k in range(len(places)):
         found[k] = starts[k] = 0
     while n_buckets > 1:
@@ -75,6 +88,9 @@ def _find_buckets(buckets: Ints, n_buckets: int, places: Ints, found: Ints, star
         for k in range(0, len(places), 2):
             tried, next_tried = found[k] + n_buckets, found[k + 1] + n_buckets
             n_below = next_below = 0
+            for _ in range(4):
+                fetch(column, ahead)
+                ahead += LANE_BYTES
             for first in range(0, len(buckets), _MOST_BUCKETS):
                 counts = next_counts = blank()
                 for row in range(first, min(first + _MOST_BUCKETS, len(buckets)), PER_LOAD):
@@ -115,7 +131,7 @@ def sort_around(column: Floats, sieve: Sieve) -> int:
     while n_buckets < min(4 * n, _MOST_BUCKETS):
         n_buckets *= 2
     _deal(column, n_buckets, buckets)
-    _find_buckets(buckets, n_buckets, places, found, starts)
+    _find_buckets(column, n_buckets, sieve)
     for k in range(len(places)):
         stops[k] = stop
         if starts[k] < stop:

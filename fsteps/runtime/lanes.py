@@ -1,7 +1,8 @@
 """For kernels: 64 bytes as one value, which stays in the processor's vector registers.
 
-Numba makes vector code only of long, simple loops. Lanes take `&`, `|`, `^`, `+`, `<<` and `>>`, with
-other lanes or with a whole number, as eight 64-bit words each would. Nothing checks an offset.
+Numba makes vector code only of long, simple loops. Lanes of an array of floats are eight floats, and
+take `-`, `/`, `min` and `max`. Any others are eight 64-bit words, and take `&`, `|`,
+`^`, `+`, `<<` and `>>`. On the right, one number stands for eight. Nothing checks an offset.
 """
 
 import operator
@@ -15,27 +16,31 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 # An intrinsic is called without its first argument, which type checkers cannot know.
 intrinsic: Any = extending.intrinsic
 
-LANE_BYTES = 64
+LANE_BYTES, LANE_FLOATS = 64, 8
 _WORDS, _PAIRS, _BYTES = (ir.VectorType(ir.IntType(n), 8 * LANE_BYTES // n) for n in (64, 16, 8))
-_INSTRUCTIONS = {
-    operator.and_: "and_", operator.or_: "or_", operator.xor: "xor", operator.add: "add",
-    operator.lshift: "shl", operator.rshift: "lshr",
-}  # fmt: skip
 
 
 class _LanesType(types.Type):
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+    def __init__(self, vector: Any, item: Any) -> None:
+        super().__init__(f"Lanes({item})")
+        self.vector, self.item = vector, item
 
 
-_LANES = _LanesType()
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _WORDS))
+_LANES = _LanesType(_WORDS, types.int64)
+_FLOATS = _LanesType(ir.VectorType(ir.DoubleType(), LANE_FLOATS), types.float64)
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, kind.vector))
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+def _lanes_of(array: Any) -> _LanesType:
+    return _FLOATS if array.dtype == types.float64 else _LANES
+
+
+def _address(context: Any, builder: Any, kind: Any, values: Any, to: Any) -> Any:
+    """Of the byte at an offset in an array, which are the first two `values`."""
+    array, offset = values[:2]
     start = context.make_array(kind)(context, builder, array).data
     byte = builder.gep(builder.bitcast(start, cgutils.voidptr_t), [offset])
-    return builder.bitcast(byte, _WORDS.as_pointer())
+    return builder.bitcast(byte, to.as_pointer())
 
 
 def _in_every_lane(builder: Any, vector: Any, value: Any) -> Any:
@@ -52,18 +57,53 @@ def blank(typing: Any) -> Any:
 def load(typing: Any, array: Any, offset: Any) -> Any:
     """The lanes that start so many bytes into a contiguous array."""
 
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values), align=1)
+    kind = _lanes_of(array)
 
-    return (_LANES(array, types.intp), generate) if array.layout == "C" else None
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, values, kind.vector), align=1)
+
+    return (kind(array, types.intp), generate) if array.layout == "C" else None
 
 
 @intrinsic
 def store(typing: Any, array: Any, offset: Any, lanes: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2]), align=1)
+    kind = _lanes_of(array)
 
-    return (types.void(array, types.intp, _LANES), generate) if array.layout == "C" else None
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = _address(context, builder, array, values, kind.vector)
+        builder.store(values[2], address, align=1)
+
+    return (types.void(array, types.intp, kind), generate) if array.layout == "C" else None
+
+
+@intrinsic
+def gather(typing: Any, matrix: Any, first: Any, place: Any) -> Any:
+    """`matrix[first : first + 8, place]`, with the last row in place of any that lie past it."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        array, lanes = context.make_array(matrix)(context, builder, values[0]), _FLOATS.vector(None)
+        last = builder.sub(builder.extract_value(array.shape, 0), cgutils.intp_t(1))
+        for lane in range(LANE_FLOATS):
+            row = builder.add(values[1], cgutils.intp_t(lane))
+            row = builder.select(builder.icmp_signed("<", row, last), row, last)
+            address = cgutils.get_item_pointer(context, builder, matrix, array, [row, values[2]])
+            lanes = builder.insert_element(lanes, builder.load(address), cgutils.int32_t(lane))
+        return lanes
+
+    return _FLOATS(matrix, types.intp, types.intp), generate
+
+
+@intrinsic
+def fetch(typing: Any, array: Any, offset: Any) -> Any:
+    """Start to bring what lies so many bytes into an array to the cache. Any offset is harmless."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        address = _address(context, builder, array, values, ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])
+
+    return types.void(array, types.intp), generate
 
 
 @intrinsic
@@ -152,19 +192,39 @@ def scratch(typing: Any, count: Any, dtype: Any) -> Any:
     return kind(count, dtype), generate
 
 
-def _define(operation: Any, instruction: str) -> None:
+def _of_floats(name: str) -> Any:
+    """LLVM's function. For a minimum, a comparison would compile to masked stores, which are slow."""
+
+    def generate(builder: Any, *values: Any) -> Any:
+        kind = ir.FunctionType(_FLOATS.vector, [_FLOATS.vector] * 2)
+        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v8f64")
+        return builder.call(function, values, fastmath=("nnan", "nsz"))
+
+    return generate
+
+
+def _define(kind: _LanesType, operation: Any, instruction: Any) -> None:
     @type_callable(operation)
     def typing(context: Any) -> Any:
-        return lambda left, right: _LANES if left == _LANES else None
+        return lambda left, right: kind if left == kind else None
 
-    @lower_builtin(operation, _LanesType, _LanesType)
-    @lower_builtin(operation, _LanesType, types.Integer)
+    @lower_builtin(operation, kind, kind)
+    @lower_builtin(operation, kind, types.Number)
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        (left, right), kind = values, signature.args[1]
-        if kind != _LANES:
-            right = _in_every_lane(builder, _WORDS, context.cast(builder, right, kind, types.int64))
-        return getattr(builder, instruction)(left, right)
+        (left, right), other = values, signature.args[1]
+        if other != kind:
+            number = context.cast(builder, right, other, kind.item)
+            right = _in_every_lane(builder, kind.vector, number)
+        return instruction(builder, left, right)
 
 
-for _operation, _instruction in _INSTRUCTIONS.items():
-    _define(_operation, _instruction)
+_define(_LANES, operator.and_, ir.IRBuilder.and_)
+_define(_LANES, operator.or_, ir.IRBuilder.or_)
+_define(_LANES, operator.xor, ir.IRBuilder.xor)
+_define(_LANES, operator.add, ir.IRBuilder.add)
+_define(_LANES, operator.lshift, ir.IRBuilder.shl)
+_define(_LANES, operator.rshift, ir.IRBuilder.lshr)
+_define(_FLOATS, operator.sub, ir.IRBuilder.fsub)
+_define(_FLOATS, operator.truediv, ir.IRBuilder.fdiv)
+_define(_FLOATS, min, _of_floats("minnum"))
+_define(_FLOATS, max, _of_floats("maxnum"))

@@ -12,7 +12,7 @@ from fsteps.scoring.given import Given
 
 TUKEY, FAR_OUT = 1.5, 6.0
 """Tukey's fences; and fences that leave all but mistakes alone."""
-_LONG, _MANY_CELLS = 200, 2**15
+_MANY_CELLS = 2**15
 
 
 def limits_of(x: Floats, reach: float, marks: Floats | None = None) -> Floats:
@@ -28,10 +28,10 @@ def limits_of(x: Floats, reach: float, marks: Floats | None = None) -> Floats:
 
 def own_limits(x: Floats, reach: float, may_compile: bool) -> Floats:
     """Those of unsorted columns. They must be complete if it `may_compile`."""
-    if may_compile and len(x) >= _LONG and x.size >= _MANY_CELLS:
+    if may_compile and x.size >= _MANY_CELLS:
         from fsteps.numerics.order_kernels import values_at
 
-        return limits_of(x, reach, values_at(x.T, landmark_places(len(x)).tolist()))
+        return limits_of(x, reach, values_at(x.T, landmark_places(len(x))))
     return limits_of(np.sort(x, axis=0), reach)
 
 

@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
 from fsteps.numerics.moments import mean_and_sd
+from fsteps.numerics.network import SHORT, values_of_short
 from fsteps.numerics.order import fences, quantiles, ranks
 from fsteps.numerics.regression import orthonormal_basis, residuals
 from fsteps.runtime.arrays import read_only
@@ -55,11 +56,18 @@ def test_fences(seed, n_rows):
     assert_allclose(x.clip(*fences(np.sort(x, axis=0))), clipped(pd.DataFrame(x)))
 
 
-@given(SEEDS, st.sampled_from([200, 333, 5000]), st.sampled_from([TUKEY, FAR_OUT]))
+@given(SEEDS, st.sampled_from([2, 70, 200, 385, 5000]), st.sampled_from([TUKEY, FAR_OUT]))
 def test_fences_without_sorting(seed, n_rows, reach):
     z = np.random.default_rng(seed).normal(size=(2**15 // n_rows // 5 + 1, n_rows))
     x = np.vstack([z, z.round(), np.exp(6 * z), z.clip(1), 1.0 * (z > 2.8)]).T
     assert_array_equal(own_limits(read_only(x), reach, True), limits_of(np.sort(x, axis=0), reach))
+
+
+def test_the_network_sorts_columns_of_every_length():
+    random = np.random.default_rng(0)
+    for n_rows in range(1, SHORT + 1):
+        columns = read_only(random.normal(size=(1 + n_rows % 19, n_rows)).round(1 + n_rows % 3))
+        assert_array_equal(values_of_short(columns, np.arange(n_rows)), np.sort(columns).T)
 
 
 def test_fences_leave_a_rare_flag_its_nearest_value():

@@ -71,7 +71,7 @@ def test_bins_of_equal_count(n, bins, seed):
     for x, codes, mirrored, weighted in zip(
         columns,
         equal_count(columns, bins, None)[0],
-        equal_count(-columns, bins, None)[0],
+        equal_count(-columns, bins, None, is_complete=True)[0],
         equal_count(columns, bins, weights / weights.mean())[0],
         strict=True,
     ):

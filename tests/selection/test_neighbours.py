@@ -121,6 +121,7 @@ def test_single_precision_does_not_choose_the_neighbours(power):
     [
         ((700, 9), "sqeuclidean"),
         ((41, 2500), "sqeuclidean"),
+        ((250, 9003), "sqeuclidean"),
         ((801, 120), "sqeuclidean"),
         ((301, 601), "cityblock"),
     ],

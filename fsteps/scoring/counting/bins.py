@@ -3,10 +3,11 @@
 import numpy as np
 
 from fsteps.numerics.moments import extremes, nonzero
+from fsteps.numerics.network import SHORT, TILE_FLOATS, sort_eight
 from fsteps.numerics.order_kernels import PER_LOAD, Sieve, sort_around
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights, read_only
 from fsteps.runtime.jit import bare_kernel, inner_kernel
-from fsteps.runtime.lanes import load, lowest_bit, pairs_equal
+from fsteps.runtime.lanes import LANE_FLOATS, load, lowest_bit, pairs_equal, scratch
 
 _SAMPLE = 100
 # Fewer cells are not worth compiling the quick way for, and more bins are quicker by sorting.
@@ -34,7 +35,10 @@ def equal_count(
     codes, n_bins = np.zeros(columns.shape, np.min_scalar_type(bins + 1)), np.zeros(n_columns, int)
     below, rest = np.arange(n_rows + 1.0)[None], np.arange(n_columns)
     if weights is None:
-        if columns.size >= _QUICK_CELLS and bins <= _QUICK_BINS:
+        is_large = columns.size >= _QUICK_CELLS
+        if is_large and n_rows <= SHORT and is_complete:
+            _cut_short(read_only(columns), below[0], bins, edges, codes, n_bins)
+        elif is_large and bins <= _QUICK_BINS:
             quick = rest if is_complete else rest[~np.isnan(columns).any(axis=1)]
             sieve = Sieve.of(n_rows, [n_rows * k // bins for k in range(1, bins)])
             firsts = np.zeros(len(edges), np.int16)
@@ -93,6 +97,32 @@ def _code(column: Array, edges: Array, count: int, codes: Array) -> None:
             codes[row] += (column[row] >= edge) + ((column[row] >= next_edge) & is_pair)
 
 
+@inner_kernel
+def _cut(column: Floats, x: Floats, mass: Floats, bins: int, edges: Floats, codes: Array) -> int:
+    """Code a column whose sorted values are `x`, and count its bins."""
+    count = 0
+    for place in range(len(x)):
+        if not place or x[place] != x[place - 1]:
+            edges[count], count = x[place], count + 1
+        if count > bins:
+            count = _edges(x, mass, bins, edges)
+            break
+    _code(column, edges, count, codes)
+    return count
+
+
+@bare_kernel
+def _cut_short(
+    columns: Floats, mass: Floats, bins: int, edges: Floats, codes: Array, n_bins: Ints
+) -> None:
+    tile = scratch(TILE_FLOATS, np.float64)[: LANE_FLOATS * columns.shape[1]]
+    for j in range(len(columns)):
+        if j % LANE_FLOATS == 0:
+            sort_eight(columns, j, tile)
+        x = tile[j % LANE_FLOATS :: LANE_FLOATS]
+        n_bins[j] = _cut(columns[j], x, mass, bins, edges, codes[j])
+
+
 @bare_kernel
 def _cut_sorted(
     columns: Floats,
@@ -106,15 +136,8 @@ def _cut_sorted(
     n_bins: Ints,
 ) -> None:
     for j in range(len(columns)):
-        x, count = ordered[j, : n_observed[j]], 0
-        for place in range(len(x)):
-            if not place or x[place] != x[place - 1]:
-                edges[count], count = x[place], count + 1
-            if count > bins:
-                count = _edges(x, below[min(j, len(below) - 1)], bins, edges)
-                break
-        _code(columns[j], edges, count, codes[places[j]])
-        n_bins[places[j]] = count
+        x, mass = ordered[j, : n_observed[j]], below[min(j, len(below) - 1)]
+        n_bins[places[j]] = _cut(columns[j], x, mass, bins, edges, codes[places[j]])
 
 
 @inner_kernel

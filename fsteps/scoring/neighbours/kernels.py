@@ -10,27 +10,33 @@ import numpy as np
 
 from fsteps.runtime.arrays import Array, Floats, Ints
 from fsteps.runtime.jit import bare_kernel, inner_kernel, kernel
-from fsteps.runtime.lanes import lowest_bit
+from fsteps.runtime.lanes import LANE_BYTES, LANE_FLOATS, fetch, gather, lowest_bit, scratch, store
 
 CHUNK = 512
 TIE = 1e-10
 
 
 @bare_kernel
-def lay_out(columns: Floats, scales: Floats, order: Ints, first: int, z: Floats) -> None:
-    """Write `columns` to `z` from its column `first`, with the rows in `order`.
+def lay_out(columns: Floats, scales: Floats, order: Ints, start: int, z: Floats) -> None:
+    """Write `columns` to `z` from its column `start`, with the rows in `order`.
 
-    `scales` has four rows, as wide as `z`: two limits to clip at, what to subtract, and what to divide by.
+    `scales` has a row for each: two limits to clip at, what to subtract, and what to divide by.
     """
-    for start in range(0, len(columns), 64):
-        part, at = columns[start : start + 64], first + start
-        low, high, origin, width = scales[0, at:], scales[1, at:], scales[2, at:], scales[3, at:]
+    spare = scratch(LANE_FLOATS, np.float64)
+    for first in range(0, len(columns), LANE_FLOATS):
+        low, high = gather(scales, first, 0), gather(scales, first, 1)
+        origin, width = gather(scales, first, 2), gather(scales, first, 3)
         for i in range(len(order)):
-            row, out = np.uint64(order[i]), z[i, at:]
-            for j in range(len(part)):
-                out[j] = part[j, row]
-            for j in range(len(part)):
-                out[j] = (min(max(out[j], low[j]), high[j]) - origin[j]) / width[j]
+            scaled = (min(max(gather(columns, first, order[i]), low), high) - origin) / width
+            at = z.strides[0] * i + z.itemsize * (start + first)
+            if first + LANE_FLOATS <= len(columns):
+                store(z, at, scaled)
+            else:
+                store(spare, 0, scaled)
+                for j in range(len(columns) - first):
+                    z[i, start + first + j] = spare[j]
+            fetch(columns, columns.strides[0] * (first + LANE_FLOATS) + LANE_BYTES * i)
+            fetch(z, at + 3 * LANE_BYTES)
 
 
 @bare_kernel
@@ -143,39 +149,35 @@ def _difference(a: float, b: float, squared: bool) -> float:
 
 @bare_kernel
 def add_differences(
-    z: Floats, left: Ints, right: Ints, weights: Floats, squared: bool, out: Floats
+    z: Floats, left: Ints, right: Ints, weights: Floats, squared: bool, first: int, out: Floats
 ) -> None:
-    """Add each pair's difference in every column, times its weight. Runs of one `left` go four at a time."""
-    for start in range(0, z.shape[1], 2 * CHUNK):
-        stop, pair = start + 2 * CHUNK, 0
-        totals = out[start:stop]
+    """Add each pair's difference in the columns from `first`, times its weight.
+
+    Runs of one `left` go four at a time.
+    """
+    width = CHUNK if len(z) < 128 else 2 * CHUNK  # Few rows then stay in the cache.
+    for start in range(first, first + len(out), width):
+        totals, pair = out[start - first : start - first + width], 0
         while pair < len(left):
-            own, a = z[left[pair], start:stop], z[right[pair], start:stop]
-            if pair + 3 < len(left) and left[pair + 3] == left[pair] and not squared:
-                b, c, d = (
-                    z[right[pair + 1], start:stop],
-                    z[right[pair + 2], start:stop],
-                    z[right[pair + 3], start:stop],
-                )
-                wa, wb, wc, wd = (
-                    weights[pair],
-                    weights[pair + 1],
-                    weights[pair + 2],
-                    weights[pair + 3],
-                )
-                for k in range(len(totals)):
-                    totals[k] += (
-                        wa * _difference(own[k], a[k], False)
-                        + wb * _difference(own[k], b[k], False)
-                        + wc * _difference(own[k], c[k], False)
-                        + wd * _difference(own[k], d[k], False)
-                    )
-                pair += 4
-            else:
-                wa = weights[pair]
+            own, a, wa = z[left[pair], start:], z[right[pair], start:], weights[pair]
+            last = min(pair + 3, len(left) - 1)
+            while left[last] != left[pair]:
+                last -= 1
+            if last < pair + 2 or squared:
                 for k in range(len(totals)):
                     totals[k] += wa * _difference(own[k], a[k], squared)
                 pair += 1
+                continue
+            b, c, d = z[right[pair + 1], start:], z[right[pair + 2], start:], z[right[last], start:]
+            wb, wc, wd = weights[pair + 1], weights[pair + 2], weights[last] * (last == pair + 3)
+            for k in range(len(totals)):
+                totals[k] += (
+                    wa * _difference(own[k], a[k], False)
+                    + wb * _difference(own[k], b[k], False)
+                    + wc * _difference(own[k], c[k], False)
+                    + wd * _difference(own[k], d[k], False)
+                )
+            pair = last + 1
 
 
 @inner_kernel

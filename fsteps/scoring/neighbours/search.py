@@ -22,6 +22,10 @@ _FAR = 1e30
 _TABLE_CELLS, _TABLE_COLUMNS = 2**23, 100
 # The most rows on a side of its tiles, and the fewest differences that are worth a job.
 _TILE, _TILE_WORK = 384, 2**24
+# The most rows that look for their neighbours together.
+_BLOCK = 256
+# Threads share columns in whole chunks, whose rounding is then the same, and have at least so many pairs of those.
+_CHUNKS, _SHARE_WORK = 2 * kernels.CHUNK, 1000
 
 Rows = slice | Ints
 
@@ -36,12 +40,12 @@ def _unit_scaled(data: Dataset, order: Ints) -> Floats:
     """`Dataset.unit_scaled`, in one pass, with the rows in `order` and each contiguous."""
     z, (low, high) = np.empty((data.n_rows, data.n_columns)), data.bounds
     origins, widths = np.where(data.nominal, 0, low), np.where(data.nominal, 1, high - low)
-    scales = np.array([low, high, origins, widths])
+    scales = np.stack([low, high, origins, widths], axis=1)
 
     def fill(span: slice) -> None:
         x = data.store.view(span)
         missing = np.isnan(x)[order] if data.incomplete[span].any() else None
-        kernels.lay_out(x.T, scales, order, span.start, z)
+        kernels.lay_out(x.T, scales[span], order, span.start, z)
         if missing is not None:
             z[:, span][missing] = np.nan
 
@@ -75,7 +79,7 @@ class Space:
 
     def sum_over(self, rows: Ints, function: Callable[[Ints], Array]) -> Array:
         """Add up `function` over blocks of `rows`, in threads."""
-        size = int(np.clip(max(2**19, self.z.size // 4) // len(self.z), 16, 256))
+        size = int(np.clip(max(2**19, self.z.size // 4) // len(self.z), 16, _BLOCK))
         blocks = [rows[span] for span in spans(len(rows), size)]
         return np.asarray(sum(self.data.workers.map(function, blocks)))
 
@@ -98,8 +102,20 @@ class Space:
         self, left: Ints, right: Ints, weights: Floats, squared: bool = False
     ) -> Floats:
         """Each column's weighted sum of differences over pairs of rows."""
-        out = np.zeros(self.z.shape[1])
-        kernels.add_differences(self.z, left, right, weights, squared, out)
+        n_rows, n_columns = self.z.shape
+        if (
+            n_rows <= _BLOCK < n_columns
+        ):  # All pairs come at once, and many of them both ways round.
+            keys = np.minimum(left, right) * n_rows + np.maximum(left, right)
+            (found,) = (merged := np.bincount(keys, weights)).nonzero()
+            (left, right), weights = np.divmod(found, n_rows), merged[found]
+        out = np.zeros(n_columns)
+
+        def add(chunks: slice) -> None:
+            first, stop = _CHUNKS * chunks.start, _CHUNKS * chunks.stop
+            kernels.add_differences(self.z, left, right, weights, squared, first, out[first:stop])
+
+        self.data.workers.share_out(add, -(-n_columns // _CHUNKS), _SHARE_WORK / (len(left) + 1))
         if self.gaps:
             changes = np.zeros(len(self.gaps.nominal))
             for owners, others in ((left, right), (right, left)):
@@ -121,7 +137,7 @@ class Distances:
         self.half, self.factor = dtype(0.5), dtype(-2)
         self.sizes = (self.numbers.sum(axis=1, dtype=float) + nominal.sum() / 2).astype(dtype)
         # Any origin near the middle keeps the products small, and so their rounding errors.
-        middle = space.z[:: max(n_rows // 32, 1)].mean(axis=0)
+        middle = space.z[:: max(n_rows // 12, 1)].mean(axis=0)
         centred = space.part(~nominal & space.squared, dtype, middle)
         self.chunks = [centred[:, span] for span in spans(centred.shape[1], _PRODUCT_CHUNK)]
         self.norms: Floats = sum((np.vecdot(c, c) for c in self.chunks), np.zeros(n_rows, dtype))
