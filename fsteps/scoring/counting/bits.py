@@ -9,7 +9,7 @@ import numpy as np
 
 from fsteps.runtime.arrays import Array, Floats, Ints
 from fsteps.runtime.jit import bare_kernel, inner_kernel
-from fsteps.runtime.lanes import LANE_BYTES, blank, bytes_equal, load, scratch, store
+from fsteps.runtime.lanes import LANE_BYTES, blank, bytes_equal, fetch, load, scratch, store
 from fsteps.scoring.counting.chance import by_chance
 from fsteps.scoring.counting.runs import Runs
 
@@ -59,6 +59,7 @@ def pack(codes: Array, tiles: Tiles, start: int, stop: int) -> None:
                 store(planes, LANE_BYTES * plane, blank())
             for place in range(firsts[tile], firsts[tile + 1]):
                 found = load(codes[columns[place]], read)
+                fetch(codes[columns[place]], read + 2 * LANE_BYTES)
                 for level in range(n_levels[columns[place]]):
                     marks, at = (
                         bytes_equal(found, level) & (_LOW_BITS << (bit >> 6)),

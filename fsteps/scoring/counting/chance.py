@@ -20,7 +20,7 @@ def _binomial_cell(draws: int, share: float) -> tuple[float, float]:
         inverse = 1 / (12 * expected)
         mean = rest / 2 + (1 - share * share + 12 * rest * inverse) * inverse
         return mean, rest * rest * (0.5 + 2 * inverse)
-    chance, odds, log_expected = rest ** float(draws), share / rest, np.log(expected)
+    chance, odds, log_expected = rest**draws, share / rest, np.log(expected)
     mean = square = slope = 0.0
     for n in range(1, min(draws, int(8 + 3 * expected + _ROUNDING)) + 1):
         chance *= (draws - n + 1) * odds / n

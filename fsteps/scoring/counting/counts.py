@@ -138,7 +138,8 @@ class Counts:
         mean, variance = self._blended(means), self._blended(variances) / self.n_rows
         # Wilson and Hilferty's quantile of the gamma distribution with those moments.
         spread = np.minimum(np.sqrt(variance) / (3 * nonzero(mean)), 1)
-        limit = mean * (1 - spread**2 - NormalDist().inv_cdf(level) * spread) ** 3
+        root = 1 - spread**2 - NormalDist().inv_cdf(level) * spread
+        limit = mean * root**2 * root
         return figures[0] - mean, np.maximum(limit - mean, 0) + 1e-12
 
     def entropies(self, columns: Ints | None = None) -> Floats:

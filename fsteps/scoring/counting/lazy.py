@@ -17,7 +17,7 @@ from fsteps.scoring.greedy import Move, Round
 
 # Columns within this share of the best are updated together, and any that could tie with those.
 _NEAR, _MARGIN = 0.9, 1e-9
-_GLANCE = 64
+_GLANCE = 32
 
 
 class _Givens(NamedTuple):
@@ -48,15 +48,17 @@ class _Bounds(NamedTuple):
     """Each column's least information given the first `seen` of the picks; -1 once it is picked.
 
     Attributes:
+        tops: The largest value of each `_GLANCE` columns.
         likeness: As `Counts.likeness`.
-        changed: The number of picks when each was last updated.
+        changed: The number of picks when each was last logged.
         lists: Room for two lists of columns.
         figures: Room for what `count_rows` finds.
     """
 
     values: Floats
+    tops: Floats
     seen: Ints
-    changed: Floats
+    changed: Ints
     likeness: Floats
     lists: Ints
     figures: Floats
@@ -79,8 +81,9 @@ def lazy_search(
     n_classes = int(y.max()) + 1 if counts.is_plain else 0
     bounds = _Bounds(
         values=first.copy(),
+        tops=np.full(n_columns // _GLANCE + 1, np.inf),
         seen=np.zeros(n_columns, int),
-        changed=np.zeros(n_columns),
+        changed=np.zeros(n_columns, int),
         likeness=counts.likeness if len(asked) > 1 else np.zeros(n_columns),
         lists=np.empty((2, n_columns), int),
         figures=np.empty((1 + len(asked), n_columns)),
@@ -136,25 +139,30 @@ def _remember(givens: _Givens, number: int, runs: Runs) -> None:
 
 
 @inner_kernel
-def _largest(values: Floats) -> float:
-    largest = -1.0
-    for j in range(len(values)):
-        largest = max(largest, values[j])
+def _largest(bounds: _Bounds, least: float) -> float:
+    """Renews the tops first. No value below `least` may have changed."""
+    values, tops, largest = bounds.values, bounds.tops, -1.0
+    for number in range(len(tops)):
+        if tops[number] >= least:
+            part, top = values[_GLANCE * number : _GLANCE * (number + 1)], -1.0
+            for j in range(len(part)):
+                top = max(top, part[j])
+            tops[number] = top
+        largest = max(largest, tops[number])
     return largest
 
 
 @inner_kernel
-def _at_least(values: Floats, least: float, listed: Ints) -> int:
-    """List the places of those values, and count them. Most stretches have none."""
-    count = 0
-    for start in range(0, len(values), _GLANCE):
-        part, n_found = values[start : start + _GLANCE], 0
-        for j in range(len(part)):
-            n_found += part[j] >= least
-        for j in range(len(part) if n_found else 0):
-            if part[j] >= least:
-                listed[count], count = start + j, count + 1
-    return count
+def _at_least(bounds: _Bounds, least: float) -> int:
+    """Put the columns with such values in the first of the lists, and count them."""
+    values, tops, listed, count = bounds.values, bounds.tops, bounds.lists[0], np.uint64(0)
+    for number in range(len(tops)):
+        if tops[number] >= least:
+            part = values[_GLANCE * number : _GLANCE * (number + 1)]
+            for j in range(len(part)):
+                listed[count] = _GLANCE * number + j
+                count += np.uint64(part[j] >= least)
+    return int(count)
 
 
 @inner_kernel
@@ -165,12 +173,12 @@ def _update(
     tally: Tally,
     weights: Weights,
     n_log_n: Floats,
+    listed: Ints,
     least: float,
 ) -> None:
-    """Update each column until it is true or falls below `least`."""
-    values, seen, changed, likeness, lists, figures = bounds
-    listed, due = lists[0], lists[1]
-    n_listed, turn = _at_least(values, least, listed), 0
+    """Update each listed column until it is true or falls below `least`. The list is used up."""
+    values, _, seen, _, likeness, lists, figures = bounds
+    n_listed, due, turn = len(listed), lists[1], 0
     while turn < n_givens:
         n_due, n_left, next_turn = 0, 0, n_givens
         for j in listed[:n_listed]:
@@ -204,7 +212,7 @@ def _update(
             j, found = due[place], figures[0, place]
             if len(figures) > 1:  # One figure of chance, or with groups, a blend of two.
                 found -= figures[1, place] + likeness[j] * (figures[-1, place] - figures[1, place])
-            values[j], seen[j], changed[j] = min(values[j], max(found, 0.0)), turn + 1, n_givens
+            values[j], seen[j] = min(values[j], max(found, 0.0)), turn + 1
         n_listed, turn = n_left, next_turn
 
 
@@ -218,26 +226,30 @@ def _play(
     A turn is a pick, its score, and how long the log then is. A row of the log is a column, its bound
     and its `seen`. With `n_classes` 0, the one given that it needs is there already.
     """
-    values, seen, changed, _, lists, _ = bounds
+    values, _, seen, changed, _, lists, _ = bounds
     pick, end = int(turns[0, 0]), 0
     for turn in range(1, len(turns)):
         if end + len(values) > len(log):
             return turn - 1
-        values[pick], n_givens = -1, n_picks + turn
+        least, values[pick], n_givens, start = values[pick], -1, n_picks + turn, end
         if n_classes:
             _remember(
                 givens,
                 n_givens - 1,
                 rows_by_pick(tally.codes[pick], tally.n_levels[pick], y, n_classes),
             )
-        top, floor = _largest(values), np.inf
+        top, floor = _largest(bounds, least), np.inf
         while top < floor:
             floor = _NEAR * top
-            # A score of 0 can fall no further.
-            _update(bounds, givens, n_givens, tally, weights, n_log_n, max(floor - _MARGIN, 1e-300))
-            top = _largest(values)
-        for j in lists[0, : _at_least(changed, float(n_givens), lists[0])]:
-            log[end, 0], log[end, 1], log[end, 2], end = j, values[j], seen[j], end + 1
-        pick = best(field, values, lists[0, : _at_least(values, top - _MARGIN, lists[0])])
+            least = max(floor - _MARGIN, 1e-300)  # A score of 0 can fall no further.
+            listed = lists[0, : _at_least(bounds, least)]
+            for j in listed:
+                log[end, 0], end, changed[j] = j, end + (changed[j] < n_givens), n_givens
+            _update(bounds, givens, n_givens, tally, weights, n_log_n, listed, least)
+            top = _largest(bounds, least)
+        for row in range(start, end):
+            j = int(log[row, 0])
+            log[row, 1], log[row, 2] = values[j], seen[j]
+        pick = best(field, values, lists[0, : _at_least(bounds, top - _MARGIN)])
         turns[turn, 0], turns[turn, 1], turns[turn, 2] = pick, values[pick], end
     return len(turns) - 1

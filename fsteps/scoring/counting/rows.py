@@ -54,13 +54,13 @@ def count_rows(
             first, last, n_found, total = strata[stratum], strata[stratum + 1], np.uint64(0), 0.0
             for run in range(first, last):
                 rows, total = order[starts[run] : starts[run + 1]], total + sizes[run]
-                if weights is None and count <= _IN_A_WORD and len(rows) < 256:
-                    word = 0  # A byte for each level. An array would wait for each change to land.
+                if weights is None and count <= _IN_A_WORD and len(rows) < 512:
+                    word = 0  # Nine bits a level. An array would wait for each change to land.
                     for index in range(len(rows)):
-                        word += 1 << 8 * column[np.uint64(rows[index])]
+                        word += 1 << 9 * column[np.uint64(rows[index])]
                     for index in range(count):
-                        terms += whole[word & 255]
-                        margins[index], word = margins[index] + (word & 255), word >> 8
+                        terms += whole[word & 511]
+                        margins[index], word = margins[index] + (word & 511), word >> 9
                     continue
                 for index in range(len(rows)):
                     row = np.uint64(rows[index])
