@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fsteps.core.columns import Column, Levels, Name, Nominal, is_missing
+from fsteps.core.pandas_versions import categories_key, codes_of
 from fsteps.numerics.blocks import Block, Codes, all_finite, as_run, code_type
 from fsteps.runtime.arrays import Array, Bools, Floats, Ints
 
@@ -74,9 +75,12 @@ class Loose(Block):
         return len(self.columns)
 
     @cached_property
+    def dtypes(self) -> list[Any]:
+        return list(map(getattr, self.columns, repeat("dtype"), repeat(None)))
+
+    @cached_property
     def is_compact(self) -> bool:
-        dtypes = (getattr(column, "dtype", None) for column in self.columns)
-        return all(getattr(dtype, "itemsize", 8) <= 2 for dtype in dtypes)
+        return all(getattr(dtype, "itemsize", 8) <= 2 for dtype in self.dtypes)
 
     def column(self, slot: int) -> Column:
         return self.columns[slot]
@@ -105,7 +109,7 @@ class Categoricals(Loose):
 
     @cached_property
     def _codes(self) -> Ints:
-        return np.concatenate([column.codes for column in self.columns]).reshape(
+        return np.concatenate(list(map(codes_of, self.columns))).reshape(
             len(self), len(self.columns[0])
         )
 
@@ -114,12 +118,15 @@ class Categoricals(Loose):
 
     def coded(self, slots: Ints) -> Coded:
         """By their declared levels. Columns with the same levels share them."""
-        columns, known, levels = self._at(slots), dict[Any, Levels](), []
-        for dtype in map(_DTYPE, columns):
-            values = dtype.categories.tolist()
-            key = (dtype.ordered, *values, *map(type, values))  # True equals 1.
-            levels.append(known.get(key) or known.setdefault(key, Levels.declared(dtype)))
-        return Coded(self._codes[as_run(slots)], levels, [()] * len(columns))
+        dtypes = list(map(self.dtypes.__getitem__, slots.tolist()))
+        keys = list(map(categories_key, dtypes))
+        known = {
+            key: Levels.declared(dtype)
+            for key, dtype in dict(zip(keys, dtypes, strict=True)).items()
+        }
+        return Coded(
+            self._codes[as_run(slots)], list(map(known.__getitem__, keys)), [()] * len(keys)
+        )
 
 
 class Text(Loose):

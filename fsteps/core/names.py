@@ -1,6 +1,6 @@
 """The one index of a table's column names, and what is looked up by them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
 from operator import is_
@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from fsteps.core.columns import Name
+from fsteps.core.pandas_versions import hash_table_of
 from fsteps.numerics.blocks import as_run
 from fsteps.runtime.arrays import Array, Bools, Ints
 
 Value = TypeVar("Value")
-_FEW = 300
 
 
 class Names:
@@ -27,15 +27,14 @@ class Names:
         # Each bake of a plan makes the same changes, and so finds their results here.
         self._subset: tuple[bytes, Names] | None = None
         self._extension: tuple[list[Name], Names] | None = None
-        # How many more names to look up in pandas' index, before `position` is worth making.
-        self._lookups = 0
+        # pandas' own, which spares making `position`.
+        self._table: Any = None
 
     @classmethod
     def of(cls, index: pd.Index) -> "Names":
-        names = cls(index.tolist())
-        names.index = index
-        if len(index) > _FEW and type(index) is pd.Index and index.is_unique:
-            names._lookups = len(index) // 32
+        table = hash_table_of(index)
+        names = cls((index if table is None else table.values).tolist())
+        names.index, names._table = index, table
         return names
 
     def __len__(self) -> int:
@@ -54,15 +53,14 @@ class Names:
 
     @property
     def are_unique(self) -> bool:
-        return bool(self.index.is_unique) if self._lookups > 0 else len(self.position) == len(self)
+        return self._table is not None or len(self.position) == len(self)
 
     def find(self, name: object) -> int:
         """Where a name stands; -1 if it is not here."""
-        if self._lookups <= 0 or type(name) is not str or "position" in self.__dict__:
+        if self._table is None or type(name) is not str:
             return self.position.get(name, -1)
-        self._lookups -= 1
         try:
-            return int(self.index.get_loc(name))
+            return int(self._table.get_loc(name))
         except KeyError:
             return -1
 
@@ -71,21 +69,19 @@ class Names:
             raise KeyError(name)
         return position
 
-    def locate(self, names: Sequence[Name]) -> Ints:
+    def locate(self, names: Collection[Name]) -> Ints:
         """Where each of `names` stands; -1 for one that is not here."""
+        names = names if isinstance(names, list) else list(names)
         if len(names) == 1:
             return np.array([self.find(names[0])])
-        names = list(names)
         for known, positions in self._latest:
             if names == known:
                 return positions
-        found = (
-            map(self.find, names)
-            if len(names) < self._lookups
-            else map(self.position.get, names, repeat(-1))
-        )
-        positions = np.fromiter(found, int, len(names))
-        self._latest = (names, positions), *self._latest[:1]
+        if self._table is None:
+            positions = np.fromiter(map(self.position.get, names, repeat(-1)), int, len(names))
+        else:
+            positions = self._table.get_indexer(np.fromiter(names, object, len(names)))
+        self._latest = (names.copy(), positions), *self._latest[:1]
         return positions
 
     def at(self, positions: Ints) -> list[Name]:
@@ -145,17 +141,17 @@ class ByName(Mapping[Name, Value]):
 
     def marks(self, value: Value) -> Bools:
         """True for each column that has this value."""
-        if len(self.array) < _FEW:
-            return np.asarray(self.array == value)
         firsts, lengths = self._runs
-        return np.repeat(firsts == value, lengths)
+        return (firsts == value).repeat(lengths)
 
     @cached_property
     def _runs(self) -> tuple[Array, Ints]:
         """Comparing objects is slow, and most columns share theirs with the one before."""
         addresses = np.frombuffer(self.array.tobytes(), np.uintp)
-        starts = np.concatenate([[0], (addresses[1:] != addresses[:-1]).nonzero()[0] + 1])
-        return self.array[starts], np.diff(starts, append=len(addresses))
+        is_end = np.empty(len(addresses) + 1, dtype=bool)
+        is_end[0], is_end[1:-1], is_end[-1] = True, addresses[1:] != addresses[:-1], True
+        ends = is_end.nonzero()[0]
+        return self.array[ends[:-1]], ends[1:] - ends[:-1]
 
     def of_each(self, names: Sequence[Name], otherwise: Any = None) -> Array:
         return np.append(self.array, np.array(otherwise, dtype=object))[self.names.locate(names)]
@@ -167,7 +163,7 @@ class ByName(Mapping[Name, Value]):
 def picked(labels: list[Name], positions: Ints) -> list[Name]:
     if 4 * len(positions) < len(labels):
         return list(map(labels.__getitem__, positions.tolist()))
-    names: list[Name] = np.fromiter(labels, object, len(labels))[positions].tolist()
+    names: list[Name] = np.fromiter(labels, object, len(labels)).take(positions).tolist()
     return names
 
 

@@ -44,6 +44,7 @@ def _read(
     numeric: Bools,
     settle: Callable[[int, Column], Column],
     used: Ints | slice = slice(None),
+    keeps_categories: bool = False,
 ) -> Store:
     """Take `numeric` columns that hold plain numbers as they are, and the others through `settle`."""
     arrays, owners, slots = storage_of(frame)
@@ -54,9 +55,13 @@ def _read(
     new_owners, new_slots = np.where(numeric, block_of[owners], -1), first_slot[owners] + slots
     alike: dict[tuple[Any, Any], dict[int, Column]] = defaultdict(dict)
     rest = (new_owners < 0).nonzero()[0]
-    for position, owner, slot in np.array([rest, owners[rest], slots[rest]]).T.tolist():
+    for position, owner, slot in zip(
+        *(a.tolist() for a in (rest, owners[rest], slots[rest])), strict=True
+    ):
         column = _column(arrays[owner], slot)
-        if is_mostly_zero(column.dtype) and numeric[position]:
+        if keeps_categories and type(column) is pd.Categorical:
+            alike[Categoricals, None][position] = column
+        elif is_mostly_zero(column.dtype) and numeric[position]:
             alike[sparse_block, column.dtype.subtype][position] = column
         elif isinstance(column := settle(position, column), pd.Categorical):
             alike[Categoricals, None][position] = column
@@ -70,7 +75,7 @@ def _read(
 
 
 def _column(array: Any, slot: int) -> Column:
-    if array.ndim == 1:
+    if type(array) is pd.Categorical or array.ndim == 1:
         return array
     return read_only(np.asarray(array)[slot]) if isinstance(array.dtype, np.dtype) else array[slot]
 
@@ -136,7 +141,10 @@ def training_table(frame: pd.DataFrame, names: Names, used: Ints | slice = slice
         column, kinds[position] = typed(column)
         return column
 
-    store = _read(frame, np.ones(len(names), dtype=bool), settle, used)
+    store = _read(frame, np.ones(len(names), dtype=bool), settle, used, keeps_categories=True)
+    for number, block in enumerate(store.blocks):
+        if isinstance(block, Categoricals):
+            kinds[store.owners == number] = repeated("nominal", 1)
     sampling = Sampling(len(frame))
     return Table(store, ByName(names, kinds), frame.index, sampling, training=True, owner=frame)
 
@@ -161,10 +169,10 @@ def unusual_dtypes(table: Table) -> dict[Name, Any]:
         if isinstance(block, Sparse):
             if (dtype := block.values[0].dtype) != _FLOAT:
                 dtypes.update(dict.fromkeys(table.names.at(places), dtype))
-        elif not isinstance(block, Dense):
-            found = [block.column(slot).dtype for slot in slots.tolist()]
+        elif isinstance(block, Loose):
+            found = map(block.dtypes.__getitem__, slots.tolist())
             dtypes.update(zip(table.names.at(places), found, strict=True))
-        elif block.values.dtype != _FLOAT:
+        elif isinstance(block, Dense) and block.values.dtype != _FLOAT:
             dtypes.update(dict.fromkeys(table.names.at(places), block.values.dtype))
     return {name: dtype for name, dtype in dtypes.items() if dtype is not _FLOAT}
 

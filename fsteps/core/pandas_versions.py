@@ -50,6 +50,30 @@ def storage_of(frame: pd.DataFrame) -> tuple[list[Any], Ints, Ints]:
     return [block.values for block in manager.blocks], manager.blknos, manager.blklocs
 
 
+def codes_of(column: pd.Categorical) -> Ints:
+    """Its own array, of which `codes` makes a view each time."""
+    return np.asarray(column._ndarray)
+
+
+def categories_key(dtype: pd.CategoricalDtype) -> Any:
+    """Equal only for the same categories in the same order. Comparing dtypes is slower, and less strict."""
+    values = dtype._categories._values
+    if type(values) is np.ndarray and values.dtype.kind != "O":
+        return dtype._ordered, values.dtype, values.tobytes()
+    values = values.tolist()
+    return dtype._ordered, *values, *map(type, values)  # True equals 1.
+
+
+def hash_table_of(labels: pd.Index) -> Any:
+    """What pandas finds unique text labels by: it has their `values`, `get_loc` and `get_indexer`.
+
+    The public ways would turn Arrow's text into strings again, and take several times as long.
+    """
+    if _IS_PANDAS_2 or type(labels) is not pd.Index:  # There, an edit in place leaves it stale.
+        return None
+    return labels._engine if labels.inferred_type == "string" and labels.is_unique else None
+
+
 def frame_from_blocks(
     blocks: Sequence[tuple[Any, Ints]], index: pd.Index, labels: pd.Index
 ) -> pd.DataFrame:

@@ -110,8 +110,10 @@ def _names(schema: Schema, *terms: Any) -> Ints:
     return np.array(list(dict.fromkeys(chosen)), dtype=int)
 
 
-def _keep(positions: Ints, among: Ints, wanted: bool = True) -> Ints:
-    return positions[np.isin(positions, among, invert=not wanted, kind="table")]
+def _keep(schema: Schema, positions: Ints, other: Selector, wanted: bool = True) -> Ints:
+    is_kept = np.full(len(schema.names), not wanted)
+    is_kept[other.positions(schema)] = wanted
+    return positions[is_kept[positions]]
 
 
 def _everything(schema: Schema) -> Ints:
@@ -146,9 +148,9 @@ def _derived_from(schema: Schema, *sources: Name) -> Ints:
 _RULES: dict[str, Callable[..., Ints]] = {
     "names": _names,
     "|": _names,
-    "&": lambda schema, left, right: _keep(left.positions(schema), right.positions(schema)),
-    "-": lambda schema, left, right: _keep(left.positions(schema), right.positions(schema), False),
-    "~": lambda schema, inner: _keep(_everything(schema), inner.positions(schema), False),
+    "&": lambda schema, left, right: _keep(schema, left.positions(schema), right),
+    "-": lambda schema, left, right: _keep(schema, left.positions(schema), right, False),
+    "~": lambda schema, inner: _keep(schema, _everything(schema), inner, False),
     "everything": _everything,
     "has_role": lambda schema, role: schema.roles.where(role),
     "all_predictors": lambda schema: schema.roles.where(PREDICTOR),

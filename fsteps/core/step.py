@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import MISSING, dataclass, fields, replace
 from functools import cache
 from typing import Any, ClassVar, Literal, Self, TypeVar, cast, get_type_hints
@@ -133,9 +134,10 @@ class Step(Frozen):
                 columns_given = bool(self.columns)
             if self.takes_columns == "required" and not columns_given:
                 raise FstepsError("say which columns it is for, by name or with a selector.")
+            settled = _settled_defaults(cast(Any, type(self)))
             for argument, annotation in _annotations(self).items():
-                value = checked(argument, getattr(self, argument), annotation)
-                object.__setattr__(self, argument, value)
+                if (value := getattr(self, argument)) is not settled.get(argument, MISSING):
+                    object.__setattr__(self, argument, checked(argument, value, annotation))
             if columns_given and not self.columns:  # An empty list is not the default.
                 object.__setattr__(self, "columns", (any_of(),))
             if self.takes_columns == "none" and self.columns:
@@ -286,6 +288,20 @@ def _annotations(step: Step) -> dict[str, Any]:
 def _annotations_of(cls: type[Step]) -> dict[str, Any]:
     hints = get_type_hints(cls, include_extras=True)
     return {spec.name: hints[spec.name] for spec in fields(cls)}
+
+
+@cache
+def _settled_defaults(cls: type[Step]) -> dict[str, Any]:
+    """The defaults that pass their check unchanged, and so need it only once."""
+    settled = {}
+    for spec in fields(cls):
+        with suppress(FstepsError):
+            if (
+                checked(spec.name, spec.default, _annotations_of(cast(Any, cls))[spec.name])
+                is spec.default
+            ):
+                settled[spec.name] = spec.default
+    return settled
 
 
 def with_ids(steps: Sequence[AnyStep], taken: Iterable[str | None] = ()) -> tuple[AnyStep, ...]:

@@ -185,7 +185,7 @@ class Table:
         if not names:
             return self
         kept = np.ones(len(self.kinds) + 1, dtype=bool)  # The last place is for absent names.
-        kept[self.names.locate(list(names))] = False
+        kept[self.names.locate(names)] = False
         if but:
             kept[self.names.locate(but)] = True
         return self._at(np.flatnonzero(kept[:-1]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self, cast
 
 import numpy as np
@@ -25,12 +26,10 @@ _NARROW_FIRST = "It needs dense columns, so narrow them first, as with a selecti
 
 def as_run(numbers: Ints) -> slice | Ints:
     """Consecutive numbers as a slice, which indexes without a copy."""
-    count = len(numbers)
-    if count == 1 or (
-        count and numbers[-1] - numbers[0] == count - 1 and (numbers[1:] > numbers[:-1]).all()
-    ):
-        return slice(numbers[0], numbers[0] + count)
-    return numbers
+    if not (count := len(numbers)) or (first := int(numbers[0])) + count - 1 != numbers[-1]:
+        return numbers
+    is_rising = count < 3 or np.count_nonzero(numbers[1:] > numbers[:-1]) == count - 1
+    return slice(first, first + count) if is_rising else numbers
 
 
 def all_finite(values: Array) -> bool:
@@ -114,7 +113,7 @@ class Dense(Block):
         """Whether finite columns have values that more than rounding parts. For most, three rows tell."""
         n_rows = self.values.shape[1]
         run = as_run(slots)
-        few = np.array([self.values[run, row] for row in (0, n_rows // 2, -1)], float)
+        few = np.array([self.values[:, row][run] for row in (0, n_rows // 2, -1)], float)
         varying = varies(few.min(axis=0), few.max(axis=0))
         unsure = (~varying).nonzero()[0]
         for span in column_spans(n_rows, len(unsure)):
@@ -229,10 +228,10 @@ class Store:
         finite: Bools | None = None,
     ) -> "Store":
         """Without the blocks that hold none of the columns, which lets go of their memory."""
-        used = np.bincount(owners, minlength=len(blocks)) > 0
-        if not used.all():
-            blocks = tuple(block for block, kept in zip(blocks, used, strict=True) if kept)
-            owners = (np.cumsum(used) - 1)[owners]
+        used = np.zeros(len(blocks), dtype=bool)
+        used[owners] = True
+        if np.count_nonzero(used) < len(blocks):
+            blocks, owners = tuple(compress(blocks, used)), (used.cumsum() - 1).take(owners)
         return cls(blocks, owners, slots, n_rows, finite)
 
     def __len__(self) -> int:
@@ -244,10 +243,12 @@ class Store:
     def by_block(self, where: Where = slice(None)) -> Iterator[tuple[Block, Ints, Ints]]:
         """Each block that holds some of these columns, their slots, and their places among them."""
         owners, slots = self.owners[where], self.slots[where]
-        if len(owners) and (1 in (len(owners), len(self.blocks)) or (owners == owners[0]).all()):
+        if len(owners) and (
+            1 in (len(owners), len(self.blocks)) or not np.count_nonzero(owners != owners[0])
+        ):
             yield self.blocks[owners[0]], slots, np.arange(len(owners))
             return
-        order, start = np.argsort(owners, kind="stable"), 0
+        order, start = owners.argsort(kind="stable"), 0
         for block, count in zip(self.blocks, np.bincount(owners).tolist(), strict=False):
             if count:
                 places, start = order[start : start + count], start + count

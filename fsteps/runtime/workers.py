@@ -83,7 +83,8 @@ class Workers:
         self, function: Callable[[slice], Result], n_rows: int, n_columns: int
     ) -> list[Result]:
         """Run `function` on slices of columns that fit the processor's cache."""
-        blocks = column_spans(n_rows, n_columns)
+        if len(blocks := column_spans(n_rows, n_columns)) < 2:
+            return list(map(function, blocks))
         shares = self.share_out(lambda span: list(map(function, blocks[span])), len(blocks), 2)
         return [result for share in shares for result in share]
 

@@ -11,7 +11,7 @@ from fsteps.core.columns import Name
 from fsteps.core.fitted import Fitted, TidyColumns
 from fsteps.core.roles import OUTCOME
 from fsteps.core.schema import Schema
-from fsteps.core.selectors import all_predictors, as_selector, flatten, resolve
+from fsteps.core.selectors import all_predictors, flatten, resolve
 from fsteps.core.step import STEPS, Context, Step
 from fsteps.core.table import Table
 from fsteps.numerics.ranking import best_first
@@ -112,8 +112,8 @@ class SelectionStep(Step):
         return resolve(self.given, schema) if self.given else []
 
     def choose(self, schema: Schema) -> list[Name]:
-        chosen = as_selector(self.columns) & all_predictors() if self.columns else all_predictors()
-        return schema.names.at(np.sort((chosen - self.given).positions(schema)))
+        chosen = all_predictors() & self.columns if self.columns else all_predictors()
+        return resolve(chosen - self.given if self.given else chosen, schema)
 
     def _outcomes(self, context: Context) -> tuple[Name, ...]:
         """The outcome's columns. Rows that lack them are left out even if their values are unused."""
@@ -248,11 +248,9 @@ class SelectionStep(Step):
 def _among_varying(data: Candidates, rank: Callable[[Candidates], Ranking], why: str) -> Ranking:
     """Rank the columns that vary. The others come last, with a note that says `why`."""
     scorable = data.varying
-    ranking = Ranking.of_nothing()
-    if scorable.any():
-        ranking = rank(data.columns(np.flatnonzero(scorable)))
-    if scorable.all():
-        return ranking
+    if 0 < (count := np.count_nonzero(scorable)) == len(scorable):
+        return rank(data)
+    ranking = rank(data.columns(np.flatnonzero(scorable))) if count else Ranking.of_nothing()
     is_empty = np.isnan(data.bounds[0]) if data.incomplete.any() else data.incomplete
     return ranking.spread(scorable, np.where(is_empty, "all missing", why))
 
