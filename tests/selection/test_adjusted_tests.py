@@ -263,3 +263,20 @@ def test_an_effect_follows_the_declared_order(method):
     plain, declared = found(text), found(pd.Categorical(text, ["unused", "control", "case"]))
     assert declared["effect"]["x"] > 0
     pd.testing.assert_frame_equal(declared, plain.assign(effect=-plain["effect"]))
+
+
+@pytest.mark.parametrize("task", ["numbers", "two", "three"])
+@pytest.mark.parametrize("given", [None, "site"])
+def test_second_opinions_are_the_same_alone_and_together(task, given):
+    random = np.random.default_rng(0)
+    risk = random.normal(size=150)
+    rates = np.exp(1.5 * risk[:, None] + np.linspace(-4, 1, 12))
+    data = pd.DataFrame(random.poisson(rates)).add_prefix("x").mask(random.random((150, 12)) < 0.05)
+    names, more = list(data), outcome(task, risk - 1, random) | {"site": ["a", "b"] * 75}
+    rec = recipe("y ~ .", data.assign(**more))
+
+    def p_values(*columns):
+        table = rec.step_select_aov(*columns, given=given, drop=False).prep().tidy(1)
+        return table.set_index("variable")["p_value"][list(columns)].tolist()
+
+    assert_allclose(p_values(*names), [p_values(name)[0] for name in names], rtol=1e-6)

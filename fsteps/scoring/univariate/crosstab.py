@@ -7,7 +7,7 @@ from fsteps.runtime.arrays import Floats, Ints
 from fsteps.runtime.errors import FstepsError
 from fsteps.scoring.dataset import Dataset, Scores
 from fsteps.scoring.univariate.null_models import Logistic
-from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, corrected
+from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, Doubt, corrected
 from fsteps.scoring.univariate.score_test import ScoreTest
 from fsteps.scoring.univariate.significance import Tests, log_chi_squared_tail, ratio
 
@@ -60,10 +60,13 @@ def _chi_squared(tables: Ints, starts: Ints, n_levels: Ints) -> Floats:
     statistic = ratio(np.add.reduceat(cells.sum(axis=1), starts), df)
     log_p = log_chi_squared_tail(statistic * df, df)
     smallest = np.minimum.reduceat(divisor.min(axis=1), starts)
-    for j in np.flatnonzero((log_p < WORTH_CHECKING) & (smallest < _SMALL_CELL)):
+
+    def doubt(j: int) -> Doubt:
         rows = slice(starts[j], starts[j] + n_levels[j])
-        values = excess[rows] / divisor[rows]
-        log_p[j] = corrected(log_p[j], df[j], values, tables[rows], shares[j], False)
+        return Doubt(j, df[j], excess[rows] / divisor[rows], tables[rows], shares[j, None])
+
+    rare = np.flatnonzero((log_p < WORTH_CHECKING) & (smallest < _SMALL_CELL))
+    corrected(log_p, map(doubt, rare.tolist()))
     margins = np.sqrt(by_level[starts] * shares[:, 0] * by_level[starts + 1] * shares[:, 1])
     phi = np.where(
         (n_levels == 2) & (tables.shape[1] == 2), ratio(excess[starts, 0], margins), np.nan

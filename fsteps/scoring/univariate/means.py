@@ -1,5 +1,6 @@
 """Scores from the means of one column at a time, over each one's observed rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,18 +13,20 @@ from fsteps.runtime.arrays import Array, Floats, Ints, Weights
 from fsteps.scoring.dataset import Dataset, Scores
 from fsteps.scoring.univariate.null_models import Linear, NullModel, cross_table, null_model
 from fsteps.scoring.univariate.partial_ranks import partial_ranks, widened
-from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, corrected
+from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, Doubt, corrected
 from fsteps.scoring.univariate.score_test import ScoreTest
 from fsteps.scoring.univariate.significance import Tests, f_test, ratio
 from fsteps.scoring.univariate.tallies import Tally, by_tally
 
 # The unexplained share of a sum of squares is at least this, so that ratios stay finite.
 _LEAST_LEFT = 1e-15
+Moments = tuple[Array, Floats, Floats]
 
 
 def anova(data: Dataset) -> Scores:
     null = null_model(data.outcome, data.sampling, data.given)
     test = ScoreTest(null)
+    moments = class_moments(data.y) if data.n_classes else None
 
     def of_tally(places: Ints, tally: Tally) -> Floats:
         low, high = (bound[places, None] for bound in data.bounds)
@@ -39,8 +42,8 @@ def anova(data: Dataset) -> Scores:
             if data.n_classes == 2:
                 result[3] = _adjusted_difference(result[3], null, x)
             return result
-        if data.n_classes:
-            result = _one_way(*class_moments(x, data.y))
+        if moments:
+            result = _one_way(*moments(x))
             result[0] = test.checked(result[0], x)
             return result
         result = np.empty((4, len(nominal)))
@@ -54,22 +57,26 @@ def anova(data: Dataset) -> Scores:
     return Scores(tests.surprise, {"statistic": tests.statistic, **tests.columns()})
 
 
-def class_moments(x: Floats, y: Ints, weights: Weights = None) -> tuple[Array, Floats, Floats]:
-    """For each column, the size and the mean of each class, and the sum of squares within them."""
-    sizes = np.bincount(y)
+def class_moments(y: Ints, weights: Weights = None) -> Callable[[Floats], Moments]:
+    """A function of columns: each class's size and mean, and the sum of squares within them."""
+    sizes, totals = np.bincount(y), np.bincount(y, weights)
     order = np.argsort(y.astype(code_type(len(sizes))), kind="stable")  # Small codes sort by radix.
-    columns, starts = x.T.take(order, axis=1), np.cumsum(sizes) - sizes
-    masses = None if weights is None else weights[order]
-    counts = np.broadcast_to(np.bincount(y, weights), (len(columns), len(sizes)))
-    if np.isnan(columns.sum()):
-        observed = ~np.isnan(columns)
-        columns[~observed] = 0
-        masses = observed * (1.0 if masses is None else masses)
-        counts = np.add.reduceat(masses, starts, axis=1)
-    sums = np.add.reduceat(columns if masses is None else columns * masses, starts, axis=1)
-    means = sums / np.where(counts > 0, counts, 1)
-    columns -= np.repeat(means, sizes, axis=1)
-    return counts, means, np.vecdot(columns if masses is None else columns * masses, columns)
+    starts, in_order = np.cumsum(sizes) - sizes, None if weights is None else weights[order]
+
+    def of(x: Floats) -> Moments:
+        columns, masses = x.T.take(order, axis=1), in_order
+        counts = np.broadcast_to(totals, (len(columns), len(sizes)))
+        sums = np.add.reduceat(columns if masses is None else columns * masses, starts, axis=1)
+        if np.isnan(sums).any():
+            observed = ~np.isnan(columns)
+            columns[~observed] = 0
+            masses = observed * (1.0 if masses is None else masses)
+            counts, sums = (np.add.reduceat(a, starts, axis=1) for a in (masses, columns * masses))
+        means = sums / np.where(counts > 0, counts, 1)
+        columns -= np.repeat(means, sizes, axis=1)
+        return counts, means, np.vecdot(columns if masses is None else columns * masses, columns)
+
+    return of
 
 
 def _between(counts: Array, means: Floats) -> Floats:
@@ -116,18 +123,22 @@ def _by_levels(x: Floats, null: NullModel) -> Floats:
     r = np.sqrt(ratio(statistic, statistic + counts.sum(axis=1) - 2))
     result[3] = np.where(counts[:, 2:].any(axis=1), np.nan, np.sign(means[:, 1] - means[:, 0]) * r)
     rarest = np.where(counts > 0, counts, np.inf).min(axis=1)
-    for j in np.flatnonzero((log_p < WORTH_CHECKING) & (rarest < counts.sum(axis=1) / 5)):
+
+    def doubt(j: int) -> Doubt:
         codes, values = null.outcomes
         seen = cross_table(levels[known[:, j], j], codes[known[:, j]], width, values.shape[1])
         parts = (means[j] - sums[j].sum() / counts[j].sum())[:, None] * values
-        log_p[j] = corrected(log_p[j], df[j], parts, seen, seen.sum(axis=0) / seen.sum(), True)
+        return Doubt(j, df[j], parts, seen, seen.sum(axis=0)[None] / seen.sum())
+
+    rare = np.flatnonzero((log_p < WORTH_CHECKING) & (rarest < counts.sum(axis=1) / 5))
+    corrected(log_p, map(doubt, rare.tolist()), is_f_of_numbers=True)
     return result
 
 
 def fisher(data: Dataset) -> Floats:
     """Between over within. The explained share of the squares is shrunk by the share observed."""
     null = NullModel(data.sampling, data.given)
-    classes = np.empty((data.n_rows, 0))
+    classes, moments = np.empty((data.n_rows, 0)), class_moments(data.y, data.weights)
     if null.is_adjusted:
         root = np.sqrt(null.weights)[:, None]
         indicators = (data.y[:, None] == np.arange(1, data.n_classes)).astype(float)
@@ -141,7 +152,7 @@ def fisher(data: Dataset) -> Floats:
             total = np.vecdot(left * null.weights, left)
             between = ((left @ classes) ** 2).sum(axis=1)
             return ratio(between, np.maximum(total - between, _LEAST_LEFT * total))
-        counts, means, within = class_moments(x, data.y, data.weights)
+        counts, means, within = moments(x)
         between = _between(counts, means)
         kept = between * _observed_shares(data, span, x)
         return ratio(kept, np.maximum(within + (between - kept), _LEAST_LEFT * between))

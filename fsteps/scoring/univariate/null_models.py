@@ -10,7 +10,7 @@ import numpy as np
 from scipy import special
 
 from fsteps.numerics.cox import RiskSets, fit_cox
-from fsteps.numerics.moments import standardized
+from fsteps.numerics.moments import nonzero, standardized
 from fsteps.numerics.order import ranks
 from fsteps.numerics.outcomes import Classes, Numbers, Outcome, Survival
 from fsteps.numerics.regression import residuals
@@ -88,11 +88,12 @@ class NullModel:
         return codes, (np.bincount(codes, values) / np.bincount(codes))[None]
 
     def chances(self, observed: Bools) -> Floats:
-        """How likely each of those outcomes is, for each of some rows."""
+        """How likely each of those outcomes is, for each of some rows; or once, if for all alike."""
         codes, values = self.outcomes
         strata = self.strata[observed]
-        counts = cross_table(strata, codes[observed], strata.max() + 1, values.shape[1])[strata]
-        return np.asarray(counts / counts.sum(axis=1, keepdims=True))
+        counts = cross_table(strata, codes[observed], strata.max() + 1, values.shape[1])
+        shares = counts / nonzero(counts.sum(axis=1, keepdims=True))
+        return shares[strata] if len(shares) > 1 else shares
 
     @cached_property
     def _target_left(self) -> Floats:

@@ -1,20 +1,30 @@
 """The test of what each column adds to a null model, under any groups and weights."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 
+from fsteps.numerics.order import run_starts
 from fsteps.runtime.arrays import Bools, Floats, Ints, check_size, column_spans
 from fsteps.scoring.univariate.null_models import (
     Linear,
     NullModel,
-    cross_table,
     products,
     solve_scores,
 )
 from fsteps.scoring.univariate.related_rows import RelatedRows
-from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, corrected, rests_on_few_rows
+from fsteps.scoring.univariate.saddlepoint import (
+    WORTH_CHECKING,
+    Doubt,
+    corrected,
+    rests_on_few_rows,
+)
 from fsteps.scoring.univariate.significance import f_test, log_chi_squared_tail, ratio
 
 _PROMISING = np.log(0.05)
+_Tables = tuple[Floats, Floats, Floats]
+"""The last three fields of a `Doubt`."""
 
 
 class ScoreTest:
@@ -76,32 +86,54 @@ class ScoreTest:
         if self.related:
             result[:2] = self.related.test(terms, observed, result[2], np.zeros(len(terms), bool))
             return result
-        for j in np.flatnonzero(result[0] < WORTH_CHECKING):
-            if np.bincount(codes[observed[j], j].astype(int)).min() < observed[j].sum() / 5:
-                result[0, j] = self._corrected(result[0, j], terms[j], observed[j])
+        small = np.flatnonzero(result[0] < WORTH_CHECKING)
+        rarest = [np.bincount(codes[observed[j], j].astype(int)).min() for j in small]
+        rare = small[rarest < observed[small].sum(axis=1) / 5]
+        self._correct(result[0], rare, terms[rare], observed[rare])
         return result
 
     def checked(self, log_p: Floats, x: Floats) -> Floats:
         """The log p-values of numeric columns, corrected where a few rows would exaggerate them."""
         small = np.flatnonzero(log_p < WORTH_CHECKING)
         if small.size and self.null.has_plain_rows:
-            for j in small[rests_on_few_rows(x[:, small])]:
-                terms = self.null.adjust(x[:, [j]]).T
-                log_p[j] = self._corrected(log_p[j], terms, ~np.isnan(x[:, j]))
+            few = small[rests_on_few_rows(x[:, small])]
+            for span in column_spans(len(x) * len(self.null.pulls), len(few)):
+                part = x[:, few[span]]
+                self._correct(
+                    log_p, few[span], self.null.adjust(part).T[:, None], ~np.isnan(part.T)
+                )
         return log_p
 
-    def _corrected(self, log_p: float, terms: Floats, observed: Bools) -> float:
-        null = self.null
-        slopes, _, df = self._solved(terms[None])
-        codes, values = null.outcomes
-        terms, codes, chances = terms[:, observed], codes[observed], null.chances(observed)
-        kinds = np.arange(len(codes))
-        if len(terms) == 1 and not null.is_adjusted:  # Rows with one value are then alike.
-            distinct, kinds = np.unique(terms[0], return_inverse=True)
-            terms, chances = distinct[None], chances[:1]
-        seen = cross_table(kinds, codes, terms.shape[1], values.shape[1])
-        parts = terms.T @ slopes.reshape(len(terms), -1) @ values
-        return corrected(log_p, df[0], parts, seen, chances, isinstance(null, Linear))
+    def _correct(self, log_p: Floats, columns: Ints, terms: Floats, observed: Bools) -> None:
+        if len(columns):
+            slopes, _, df = self._solved(terms)
+            pulls = slopes.reshape(*terms.shape[:2], -1) @ self.null.outcomes[1]
+            is_plain = terms.shape[1] == 1 and not self.null.is_adjusted
+            tables = (self._by_value if is_plain else self._by_row)(terms, pulls, observed)
+            doubts = (Doubt(j, d, *table) for j, d, table in zip(columns, df, tables, strict=True))
+            corrected(log_p, doubts, isinstance(self.null, Linear))
+
+    def _by_row(self, terms: Floats, pulls: Floats, observed: Bools) -> Iterator[_Tables]:
+        """`pulls` is what each of a column's terms adds to its statistic, under each outcome."""
+        seen = self.null.outcomes[0][:, None] == np.arange(pulls.shape[2])
+        for own, pull, rows in zip(terms, pulls, observed, strict=True):
+            yield own[:, rows].T @ pull, seen[rows], self.null.chances(rows)
+
+    def _by_value(self, terms: Floats, pulls: Floats, observed: Bools) -> Iterator[_Tables]:
+        """The same where the rows with one value are alike, and so can be one kind."""
+        (n_columns, _, width), n_rows = pulls.shape, terms.shape[2]
+        order = np.argsort(terms[:, 0], axis=1)
+        ordered = np.take_along_axis(terms[:, 0], order, axis=1)
+        starts = run_starts(ordered)
+        kinds = np.repeat(np.arange(len(starts)), np.diff(starts, append=ordered.size))
+        cells = kinds * width + self.null.outcomes[0][order].ravel()
+        known = np.take_along_axis(observed, order, axis=1).ravel()
+        seen = np.bincount(cells, known, len(starts) * width).reshape(-1, width)
+        values = ordered.ravel()[starts, None] * pulls[starts // n_rows, 0]
+        ends = starts.searchsorted(n_rows * np.arange(n_columns + 1))
+        chances = np.add.reduceat(seen, ends[:-1]) / observed.sum(axis=1, keepdims=True)
+        for j, (start, stop) in enumerate(pairwise(ends.tolist())):
+            yield values[start:stop], seen[start:stop], chances[j, None]
 
     def _solved(self, terms: Floats) -> tuple[Floats, Floats, Floats]:
         sums = np.vecdot(terms[:, :, None], self.null.pulls).reshape(len(terms), -1)

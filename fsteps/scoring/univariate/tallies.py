@@ -1,6 +1,6 @@
 """Sparse columns by class, without a pass over their zeros."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,6 +11,7 @@ from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.univariate.null_models import NullModel
 from fsteps.scoring.univariate.saddlepoint import (
     WORTH_CHECKING,
+    Doubt,
     corrected,
     counts_rest_on_few_rows,
 )
@@ -51,7 +52,13 @@ class Tally:
 
     def checked(self, log_p: Floats, by_rank: bool, against_rest: int | None = None) -> Floats:
         """As `ScoreTest.checked`, for all the classes or for one against the rest."""
-        for j in np.flatnonzero(log_p < WORTH_CHECKING).tolist():
+        small = np.flatnonzero(log_p < WORTH_CHECKING).tolist()
+        return corrected(log_p, self._doubts(small, by_rank, against_rest))
+
+    def _doubts(
+        self, columns: list[int], by_rank: bool, against_rest: int | None
+    ) -> Iterator[Doubt]:
+        for j in columns:
             if (j, by_rank) not in self._tables:
                 self._tables[j, by_rank] = self._table(j, by_rank)
             if (table := self._tables[j, by_rank]) is None:
@@ -62,8 +69,7 @@ class Tally:
                 sides = np.column_stack([~is_own, is_own])
                 seen, totals = seen @ sides, totals @ sides
             parts, chances = np.outer(terms, terms @ seen / totals), seen.sum(axis=0) / seen.sum()
-            log_p[j] = corrected(log_p[j], len(totals) - 1, parts, seen, chances[None], False)
-        return log_p
+            yield Doubt(j, len(totals) - 1, parts, seen, chances[None])
 
     def _table(self, j: int, by_rank: bool) -> tuple[Floats, Floats] | None:
         """For a column that rests on a few rows: its centred values, and their counts by class."""
