@@ -6,7 +6,7 @@ from fsteps.runtime.arrays import Floats, Ints
 from fsteps.runtime.jit import bare_kernel, inner_kernel
 from fsteps.runtime.lanes import LANE_BYTES, LANE_FLOATS, fetch, gather, load, scratch, store
 
-SHORT = 384
+SHORT = 320
 """The most rows. Eight such columns fit the nearest cache."""
 TILE_FLOATS = SHORT * LANE_FLOATS
 

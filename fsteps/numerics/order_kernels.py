@@ -19,7 +19,7 @@ from fsteps.runtime.lanes import (
 )
 
 PER_LOAD = 32
-_SAMPLE, _MOST_BUCKETS = 16, 2**15
+_SAMPLE, _LONGEST_STEP, _MOST_BUCKETS = 16, 2003, 2**15
 
 
 class Sieve(NamedTuple):
@@ -49,11 +49,14 @@ class Sieve(NamedTuple):
 
 
 def values_at(columns: Floats, places: Ints) -> Floats:
-    """A row for each of the rising `places`. `columns` has a row for each column, with no gaps."""
+    """A row for each of the `places`, which rise from the first to the last.
+
+    `columns` has a row for each column, with no gaps.
+    """
     if columns.shape[1] <= SHORT:
         return values_of_short(columns, places)
     found = np.full((len(places), len(columns)), np.nan)
-    _fill(columns, Sieve.of(columns.shape[1], places.tolist()), found)
+    _fill(columns, Sieve.of(columns.shape[1], places[1:-1].tolist()), found)
     if (crowded := np.isnan(found[0])).any():
         found[:, crowded] = np.sort(columns[crowded], axis=1)[:, places].T
     return found
@@ -63,9 +66,8 @@ def values_at(columns: Floats, places: Ints) -> Floats:
 def _deal(column: Floats, n_buckets: int, buckets: Ints) -> None:
     """Give each row one of so many buckets of equal width."""
     low = high = column[0]
-    for row in range(
-        0, len(column), len(column) // _SAMPLE + 1
-    ):  # A sample seldom has a wild value.
+    step = min(len(column) // _SAMPLE + 1, _LONGEST_STEP)  # A sample seldom has a wild value.
+    for row in range(0, len(column), step):
         low, high = min(low, column[np.uint64(row)]), max(high, column[np.uint64(row)])
     scale = max(0.6 * n_buckets / max(high - low, 1e-300), 1e-300)
     for row in range(len(column)):
@@ -154,5 +156,9 @@ def sort_around(column: Floats, sieve: Sieve) -> int:
 def _fill(columns: Floats, sieve: Sieve, found: Floats) -> None:
     for j in range(len(columns)):
         if sort_around(columns[j], sieve):
-            for k in range(len(found)):
-                found[k, j] = sieve.x[sieve.places[k]]
+            low = high = columns[j, 0]  # The outermost buckets are too crowded to sort.
+            for row in range(columns.shape[1]):
+                low, high = min(low, columns[j, row]), max(high, columns[j, row])
+            found[0, j], found[-1, j] = low, high
+            for k in range(len(found) - 2):
+                found[k + 1, j] = sieve.x[sieve.places[k]]

@@ -26,9 +26,9 @@ def limits_of(x: Floats, reach: float, marks: Floats | None = None) -> Floats:
     return np.array(extremes(np.where((x < low) | (x > high), np.nan, x)))
 
 
-def own_limits(x: Floats, reach: float, may_compile: bool) -> Floats:
-    """Those of unsorted columns. They must be complete if it `may_compile`."""
-    if may_compile and x.size >= _MANY_CELLS:
+def own_limits(x: Floats, reach: float, is_complete: bool) -> Floats:
+    """Those of unsorted columns."""
+    if is_complete and x.size >= _MANY_CELLS:
         from fsteps.numerics.order_kernels import values_at
 
         return limits_of(x, reach, values_at(x.T, landmark_places(len(x))))

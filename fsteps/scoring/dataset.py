@@ -240,7 +240,7 @@ class Dataset:
             unbinned=self.unbinned and self.unbinned.columns(positions),
         )
 
-    def clipped(self, reach: float = TUKEY, may_compile: bool = False) -> Self:
+    def clipped(self, reach: float = TUKEY) -> Self:
         """With the wild values of numeric columns, and of a numeric outcome, pulled in to `fences`.
 
         With given columns, a value is wild if it is far from its fit on them.
@@ -256,9 +256,9 @@ class Dataset:
             limits, shape = np.split(np.hstack(self.each_block(about_fit)), [2])
             band = Band(given.design, shape)
         else:
-            may_compile = may_compile and not self.incomplete.any()
+            is_complete = not self.incomplete.any()
             limits = np.hstack(
-                self.each_block(lambda span: own_limits(self.view(span), reach, may_compile))
+                self.each_block(lambda span: own_limits(self.view(span), reach, is_complete))
             )
             if self.nominal.any():
                 limits = np.where(self.nominal, self._survey[:2], limits)

@@ -48,8 +48,6 @@ class SelectionStep(Step):
     takes: ClassVar[Capabilities] = Capabilities()
     # The arguments with which it takes survival, if `takes` does not say so.
     for_survival: ClassVar[str | None] = None
-    # Whether it loads Numba anyway, which takes longer than any clipping that Numba would speed up.
-    is_compiled: ClassVar[bool] = False
 
     outcome: Label | None = None
     given: ColumnChoice = ()
@@ -181,7 +179,7 @@ class SelectionStep(Step):
         """The data as the method is to see it: clipped and adjusted, as its capabilities ask."""
         takes = self.capabilities(data.task)
         if takes.clips:
-            data = data.clipped(takes.clips, self.is_compiled)
+            data = data.clipped(takes.clips)
         is_survival = data.task == "survival"
         if takes.adjusts == "itself" or not (
             data.given or (is_survival and takes.adjusts == "means")

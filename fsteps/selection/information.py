@@ -49,7 +49,6 @@ class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
     """
 
     for_survival = 'measure="gaussian"'
-    is_compiled = True
     measure: Literal["mi", "gaussian", "fcq"] = "mi"
     bins: Several | None = None
     robust: bool = True

@@ -15,7 +15,6 @@ _AUTO_SAMPLE = 5000
 
 class _ByNeighbours(SelectionStep, case_weights="used"):
     takes = Capabilities(nominal=True, missing=True, resists_outliers=True, clips=TUKEY)
-    is_compiled = True
     robust: bool = True
 
     def capabilities(self, task: str | None = None) -> Capabilities:

@@ -56,7 +56,7 @@ def test_fences(seed, n_rows):
     assert_allclose(x.clip(*fences(np.sort(x, axis=0))), clipped(pd.DataFrame(x)))
 
 
-@given(SEEDS, st.sampled_from([2, 70, 200, 385, 5000]), st.sampled_from([TUKEY, FAR_OUT]))
+@given(SEEDS, st.sampled_from([2, 70, 200, 321, 5000]), st.sampled_from([TUKEY, FAR_OUT]))
 def test_fences_without_sorting(seed, n_rows, reach):
     z = np.random.default_rng(seed).normal(size=(2**15 // n_rows // 5 + 1, n_rows))
     x = np.vstack([z, z.round(), np.exp(6 * z), z.clip(1), 1.0 * (z > 2.8)]).T

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fsteps.numerics.moments import extremes, nonzero
-from fsteps.numerics.network import SHORT, TILE_FLOATS, sort_eight
+from fsteps.numerics.network import TILE_FLOATS, sort_eight
 from fsteps.numerics.order_kernels import PER_LOAD, Sieve, sort_around
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights, read_only
 from fsteps.runtime.jit import bare_kernel, inner_kernel
@@ -12,6 +12,8 @@ from fsteps.runtime.lanes import LANE_FLOATS, load, lowest_bit, pairs_equal, scr
 _SAMPLE = 100
 # Fewer cells are not worth compiling the quick way for, and more bins are quicker by sorting.
 _QUICK_CELLS, _QUICK_BINS = 2**15, 16
+# Up to so many rows, sorting eight columns at a time is quickest.
+_SHORT = 160
 
 
 def equal_width(columns: Floats, bins: int) -> tuple[Array, Ints]:
@@ -36,7 +38,7 @@ def equal_count(
     below, rest = np.arange(n_rows + 1.0)[None], np.arange(n_columns)
     if weights is None:
         is_large = columns.size >= _QUICK_CELLS
-        if is_large and n_rows <= SHORT and is_complete:
+        if is_large and n_rows <= _SHORT and is_complete:
             _cut_short(read_only(columns), below[0], bins, edges, codes, n_bins)
         elif is_large and bins <= _QUICK_BINS:
             quick = rest if is_complete else rest[~np.isnan(columns).any(axis=1)]
@@ -112,18 +114,6 @@ def _cut(column: Floats, x: Floats, mass: Floats, bins: int, edges: Floats, code
 
 
 @bare_kernel
-def _cut_short(
-    columns: Floats, mass: Floats, bins: int, edges: Floats, codes: Array, n_bins: Ints
-) -> None:
-    tile = scratch(TILE_FLOATS, np.float64)[: LANE_FLOATS * columns.shape[1]]
-    for j in range(len(columns)):
-        if j % LANE_FLOATS == 0:
-            sort_eight(columns, j, tile)
-        x = tile[j % LANE_FLOATS :: LANE_FLOATS]
-        n_bins[j] = _cut(columns[j], x, mass, bins, edges, codes[j])
-
-
-@bare_kernel
 def _cut_sorted(
     columns: Floats,
     places: Ints,
@@ -159,6 +149,18 @@ def _few_values(column: Floats, most: int, found: Floats) -> int:
         for row in range(len(column)):
             n_known += column[row] == found[place]
     return count if n_known == len(column) else 0
+
+
+@bare_kernel
+def _cut_short(
+    columns: Floats, mass: Floats, bins: int, edges: Floats, codes: Array, n_bins: Ints
+) -> None:
+    tile = scratch(TILE_FLOATS, np.float64)[: LANE_FLOATS * columns.shape[1]]
+    for j in range(len(columns)):
+        if j % LANE_FLOATS == 0:
+            sort_eight(columns, j, tile)
+        x = tile[j % LANE_FLOATS :: LANE_FLOATS]
+        n_bins[j] = _cut(columns[j], x, mass, bins, edges, codes[j])
 
 
 @inner_kernel
