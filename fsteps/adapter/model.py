@@ -70,23 +70,29 @@ class RecipeModel(RecipeEstimator):
 
         Other arguments go to the model's `fit`, with validation rows such as `eval_set` baked.
         """
-        return self.fit_to(self._prep(X, y, sample_weight, groups), **params)
+        return self.fit_to(self._prep(X, y, sample_weight, groups), params)
 
-    def fit_to(self, prepped: PreppedRecipe, **params: Any) -> Self:
-        """Fit the model to the training rows of a recipe that is already prepped."""
+    def fit_to(
+        self, prepped: PreppedRecipe, params: dict[str, Any], unlabelled: bool = False
+    ) -> Self:
+        """Fit the model to the training rows of a recipe that is already prepped.
+
+        `unlabelled` spares it names and text, which is quicker if no one will look into `model_`.
+        """
         trained = prepped.trained
         outcomes = outcome_names(trained.blueprint, trained.inputs, trained.outputs)
         table, task = _rows_to_learn(prepped, outcomes), task_for(self.model, trained.blueprint)
         y = plain_targets(to_frame(table, outcomes), task)
         names = trained.outputs.with_role(PREDICTOR)
         model, params = (self.model, params) if names else (user_models.baseline_model(task), {})
-        predictors = Predictors.of(prepped, model, self.sparse and bool(names))
+        predictors = Predictors.of(prepped, model, self.sparse and bool(names), unlabelled)
         self.prepped_, self._predictors = prepped, predictors
         self._task, self._outcomes, self._coded = task, outcomes, None
         # LightGBM numbers the classes itself, but not those of eval_y.
         has_eval_y = task == "classification" and any(name.endswith("eval_y") for name in params)
-        if y.ndim == 1 and (has_eval_y or user_models.needs_codes(model)):
-            self._coded = np.unique(y)
+        spares_text = unlabelled and task == "classification" and y.dtype == object
+        if y.ndim == 1 and (has_eval_y or spares_text or user_models.needs_codes(model)):
+            self._coded = np.sort(pd.unique(y))
             model = _for_codes(model, self._coded)
         x, sampling = predictors.of_training(table), table.sampling.stratified(strata_of(y, task))
         try:

@@ -81,6 +81,8 @@ def plain_targets(y: pd.DataFrame, task: Task | None) -> Array:
         return survival_records(
             Survival(survival_times(table, time), survival_events(table, event))
         )
+    if y.shape[1] == 1 and (dtype := y.dtypes.iloc[0]) in (np.int64, np.float64):
+        return np.asarray(y.to_numpy(dtype, copy=True)[:, 0])
     columns = [pd.Series(column.tolist()) for _, column in y.items()]
     values: Array = (columns[0] if len(columns) == 1 else pd.concat(columns, axis=1)).to_numpy()
     return values

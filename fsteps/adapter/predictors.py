@@ -18,7 +18,7 @@ from fsteps.core.roles import PREDICTOR
 from fsteps.core.selectors import all_predictors
 from fsteps.core.step import STEPS
 from fsteps.core.table import Table
-from fsteps.frames.matrices import to_dense_frame, to_matrix
+from fsteps.frames.matrices import to_dense_frame, to_matrix, to_plain_array
 from fsteps.recipes.prepped import PreppedRecipe
 from fsteps.runtime.errors import listing
 from fsteps.scoring.user_models import is_booster, routes_columns
@@ -65,6 +65,7 @@ class Predictors:
             are ordered, and whether the model gets them as text.
         labels: None leaves the names as they are.
         sparse: Whether they come as a SciPy matrix.
+        unlabelled: Whether plain numbers come as an array, which a model checks much sooner.
     """
 
     def __init__(
@@ -73,10 +74,11 @@ class Predictors:
         categories: list[tuple[Any, ...]],
         labels: list[str] | None,
         sparse: bool = False,
+        unlabelled: bool = False,
     ) -> None:
         self.prepped, self.categories, self.labels = prepped, categories, labels
         # A model would warn of a frame with only some sparse columns.
-        as_frame = to_frame if labels is None else to_dense_frame
+        as_frame = to_frame if labels is None else to_plain_array if unlabelled else to_dense_frame
         self.sparse, self._finish = sparse, to_matrix if sparse else as_frame
         self.names = prepped.trained.outputs.with_role(PREDICTOR)
         self.index = pd.Index(self.names if labels is None else labels)
@@ -93,7 +95,9 @@ class Predictors:
         )
 
     @classmethod
-    def of(cls, prepped: PreppedRecipe, model: Any, sparse: bool) -> "Predictors":
+    def of(
+        cls, prepped: PreppedRecipe, model: Any, sparse: bool, unlabelled: bool = False
+    ) -> "Predictors":
         """`model` is None for a transformer, whose columns keep their names."""
         table, schema = training_table(prepped), prepped.trained.outputs
         names, boosts = schema.with_role(PREDICTOR), model is not None and is_booster(model)
@@ -109,7 +113,7 @@ class Predictors:
             elif is_declared or not (keeps_text or is_like_an_id(len(levels), len(table))):
                 as_text = boosts and set(map(type, levels.values)) not in ({str}, {int})
                 categories.append((name, list(levels.values), levels.ordered, as_text))
-        return cls(prepped, categories, labels, sparse)
+        return cls(prepped, categories, labels, sparse, unlabelled)
 
     @cached_property
     def plan(self) -> Plan:

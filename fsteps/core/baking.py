@@ -94,13 +94,21 @@ def make_plan(
     steps = []
     for step in active:
         steps.append(step.lacking(lost_outcomes) if step.step.changes_rows else step)
-        lost, lost_outcomes = step.carry(lost), step.carry(lost_outcomes)
+        carried = step.carry(lost)
+        lost, lost_outcomes = (
+            carried,
+            carried if lost == lost_outcomes else step.carry(lost_outcomes),
+        )
     roles = trained.outputs.roles
     outputs = [n for n in wanted if n not in lost or roles[n] == PREDICTOR or n in insist]
 
     work, needed = least_work(steps, outputs)
     read = {name for step in work for name in step.reads}
-    kinds = {name: kind for name, kind in trained.inputs.kinds.items() if name in needed}
+    raw = trained.inputs.kinds
+    positions = np.sort(raw.names.locate(needed))
+    kinds = dict(
+        zip(raw.names.at(found := positions[positions >= 0]), raw.array[found], strict=True)
+    )
     # A column that only passes through, such as an id, may be of any type.
     dtypes = {
         name: trained.dtypes.get(name, np.dtype(np.float64))

@@ -118,7 +118,8 @@ def sparse_block(columns: Sequence[Column]) -> Sparse:
 
 def rows_of(frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
     """`frame.iloc[positions]`, for which pandas would search each sparse column for every row."""
-    is_sparse = np.fromiter(map(is_mostly_zero, frame.dtypes), bool)
+    arrays, owners, _ = storage_of(frame)
+    is_sparse = np.array([is_mostly_zero(array.dtype) for array in arrays], bool)[owners]
     if not is_sparse.any():
         return frame.iloc[positions]
     sparse, rest = frame.iloc[:, is_sparse], frame.iloc[:, ~is_sparse].iloc[positions]

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from scipy.stats import t as student
 
-from fsteps.evaluation.folds import Fold, Study, fitted_baseline, is_scorable
+from fsteps.core.columns import Name
+from fsteps.evaluation.folds import Fold, Study, fitted_baseline, in_any, is_scorable
 from fsteps.evaluation.rows import RecipeName
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.scoring.answers import Answers
@@ -52,6 +53,11 @@ class Run:
     def n_selected(self) -> float:
         return float(np.mean([len(fold.selected) for fold in self.folds]))
 
+    @cached_property
+    def offered(self) -> list[Name]:
+        """The columns that any fold chose among."""
+        return in_any([fold.offered for fold in self.folds])
+
     def baseline(self) -> Floats:
         if not self.is_pooled:
             return np.mean([fold.baseline for fold in self.folds], axis=0)
@@ -84,7 +90,8 @@ class Run:
         if count < 2:
             return np.full((3, len(self.scores)), np.nan)
         # Nadeau and Bengio (2003): folds share their training rows, so more of them help little.
-        overlap = len(self.tested) / sum(len(np.unique(rows)) for rows, _ in self.study.splits)
+        n_trained = sum(np.count_nonzero(np.bincount(rows)) for rows, _ in self.study.splits)
+        overlap = len(self.tested) / n_trained
         error = np.std([f.scores for f in self.folds], axis=0, ddof=1) * np.sqrt(
             1 / count + overlap
         )

@@ -52,7 +52,7 @@ def evaluate(
     study = Study(rows, rows.splits(cv, seed), candidates, metrics, seed, inner)
 
     runs = _runs(study, workers)
-    search = _runs(replace(study, inner_folds=None), workers) if nested else runs
+    search = _runs(replace(study, inner_folds=None, is_shown=False), workers) if nested else runs
     p_values = _p_values(runs, cv, permutations, workers) if permutations else None
     layout = tables.Layout(runs, nested, is_several(scoring))
     return Evaluation(
@@ -84,7 +84,9 @@ def _search_in_fold(study: Study, number: int) -> list[Fold]:
     with blame(f"fold {number + 1}"):
         with blame("inner search"):
             splits = study.rows.splits_within(split[0], count, study.seed)
-            inner = replace(study, splits=splits, metrics=study.metrics[:1], inner_folds=None)
+            inner = replace(
+                study, splits=splits, metrics=study.metrics[:1], inner_folds=None, is_shown=False
+            )
             runs = _runs(inner, ONE_THREAD)
         winners = [
             best_of([run for run in runs if run.recipe == name]) for name in study.rows.frames
@@ -96,7 +98,8 @@ def _best_when_shuffled(job: tuple[Study, Any], number: int) -> Floats:
     study, cv = job
     with blame(f"permutation {number + 1}"):
         rows = study.rows.shuffled(np.random.default_rng([study.seed, number]))
-        runs = _runs(replace(study, rows=rows, splits=rows.splits(cv, study.seed)), ONE_THREAD)
+        shuffled = replace(study, rows=rows, splits=rows.splits(cv, study.seed), is_shown=False)
+        runs = _runs(shuffled, ONE_THREAD)
         return np.asarray(np.fmax.reduce([run.scores for run in runs]))
 
 

@@ -2,11 +2,13 @@
 
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+import pandas as pd
 
+from fsteps.adapter.model import RecipeModel
 from fsteps.core.columns import Name
 from fsteps.core.pandas_io import rows_of
 from fsteps.core.roles import PREDICTOR
@@ -21,9 +23,9 @@ from fsteps.recipes.prepped import PreppedRecipe
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.runtime.errors import blame
 from fsteps.runtime.workers import ONE_THREAD
-from fsteps.scoring.answers import Answers
+from fsteps.scoring.answers import Answers, methods_of
 from fsteps.scoring.metrics import Metric
-from fsteps.scoring.user_models import baseline_model, fit_model
+from fsteps.scoring.user_models import baseline_model, fit_model, ignores_labels
 from fsteps.selection.result import FittedSelection
 
 _ROW_BY_ROW = ("accuracy", "neg_mean_", "neg_median_", "neg_root_mean_", "neg_max_")
@@ -40,6 +42,21 @@ class Study:
     seed: int
     inner_folds: int | None = None
     """If set, each fold searches the grid in so many folds of its own."""
+    is_shown: bool = True
+    """False where only the scores matter, and so no baseline, predictions or stability."""
+
+    @property
+    def asks_models(self) -> bool:
+        """Whether some scorer gets the model and the rows themselves, instead of `Answers`."""
+        return self.rows.truth.ndim > 1 or not all(metric.is_named for metric in self.metrics)
+
+    def methods(self, model: Any) -> list[str]:
+        """The ways in which to ask a classifier."""
+        methods = methods_of(model, len(self.rows.levels))
+        asked = {method for metric in self.metrics for method in metric.asks(methods)}
+        if self.is_shown:  # A search may choose models that have only their decisions in common.
+            asked.update(methods if self.inner_folds else methods[:2])
+        return [method for method in methods if method in asked]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +66,7 @@ class Fold:
     Attributes:
         scores: By metric, as is `baseline`. NaN where the test rows are too few for one.
         selected: The predictors that reached the model.
-        offered: The columns that selection steps chose among, and whether they kept each.
+        offered: The columns that selection steps chose among, and `kept` those that they kept.
     """
 
     candidate: int
@@ -57,7 +74,8 @@ class Fold:
     scores: Floats
     baseline: Floats
     selected: list[Name]
-    offered: dict[Name, bool]
+    offered: list[Name]
+    kept: set[Name]
 
 
 def is_scorable(rows: Rows, test: Ints) -> bool:
@@ -65,7 +83,7 @@ def is_scorable(rows: Rows, test: Ints) -> bool:
     y = rows.truth[test]
     if rows.task == "survival":
         return not np.isnan(concordance(Survival(y["time"], y["event"]), np.zeros(len(y))))
-    return len(test) > 1 and (rows.classes is None or len(set(y)) == len(rows.classes))
+    return len(test) > 1 and (rows.classes is None or len(pd.unique(y)) == len(rows.classes))
 
 
 def fitted_baseline(rows: Rows, training: Ints) -> Any:
@@ -81,23 +99,29 @@ def run_fold(study: Study, number: int) -> list[Fold]:
 def try_candidates(study: Study, split: Split, numbers: list[int]) -> list[Fold]:
     rows, (training, test) = study.rows, split
     tried, sampling = [study.candidates[n] for n in numbers], rows.sampling.rows(training)
-    baseline = _baseline_scores(study, split, tried[0].recipe)
+    baseline = _baseline_scores(study, split, tried[0].recipe) if study.is_shown else np.empty(0)
     folds: dict[int, Fold] = {}
     prepped, last = None, tried[0]
     for place in in_order_of_reuse(tried):
         candidate = tried[place]
-        name, blueprint = candidate.recipe, candidate.estimator.recipe.blueprint
+        name, recipe, model = (
+            candidate.recipe,
+            candidate.estimator.recipe,
+            candidate.estimator.model,
+        )
+        blueprint, unlabelled = recipe.blueprint, not study.asks_models and ignores_labels(model)
         with nullcontext() if name is None else blame(f"recipe {name!r}"):
             if prepped and last.recipe == name and prepped.trained.blueprint.task == blueprint.task:
                 prepped = prepped.with_blueprint(blueprint)
             else:
-                source = Source.of(rows_of(rows.frames[name], training))
+                source = Source(rows_of(rows.frames[name], training))
                 prepped, x = prepare(blueprint, source, ONE_THREAD, sampling), rows.x(name, test)
-            fitted = clone(candidate.estimator).fit_to(prepped)
-            answers = Answers.of(fitted, x, rows.classes)
+            fitted = RecipeModel(recipe, model).fit_to(prepped, {}, unlabelled)
+            answers = Answers.of(fitted, x, rows.classes, study.methods(model))
             scores = np.array([_score(m, fitted, answers, x, rows, test) for m in study.metrics])
         selected, last = prepped.trained.outputs.with_role(PREDICTOR), candidate
-        folds[place] = Fold(numbers[place], answers, scores, baseline, selected, _offered(prepped))
+        choices = _choices(prepped) if study.is_shown else ([], set())
+        folds[place] = Fold(numbers[place], answers, scores, baseline, selected, *choices)
     return [folds[place] for place in range(len(tried))]
 
 
@@ -112,7 +136,8 @@ def _score(metric: Metric, model: Any, answers: Answers, x: Any, rows: Rows, tes
 
 def _baseline_scores(study: Study, split: Split, recipe: RecipeName) -> Floats:
     rows, (training, test) = study.rows, split
-    blind, x = fitted_baseline(rows, training), rows.x(recipe, test)
+    blind = fitted_baseline(rows, training)
+    x = rows.x(recipe, test) if study.asks_models else test[:, None]
     answers, scores = Answers.of(blind, x, rows.classes), np.full(len(study.metrics), np.nan)
     for number, metric in enumerate(study.metrics):
         with suppress(AttributeError):  # A scorer that looks into the model has no baseline.
@@ -120,9 +145,17 @@ def _baseline_scores(study: Study, split: Split, recipe: RecipeName) -> Floats:
     return scores
 
 
-def _offered(prepped: PreppedRecipe) -> dict[Name, bool]:
-    offered: dict[Name, bool] = {}
+def _choices(prepped: PreppedRecipe) -> tuple[list[Name], set[Name]]:
+    offered, kept = list[list[Name]](), set[Name]()
     for step in prepped.trained.steps:
         if isinstance(step, FittedSelection) and step.step.drop:
-            offered |= dict.fromkeys(step.columns, True) | dict.fromkeys(step.removes, False)
-    return offered
+            offered.append(step.columns)
+            kept = (kept and kept.difference(step.columns)).union(step.selected)
+    return in_any(offered), kept
+
+
+def in_any(lists: list[list[Name]]) -> list[Name]:
+    """In the order in which they first appear. The lists are often long, and all the same."""
+    if lists and lists.count(lists[0]) == len(lists):
+        return lists[0]
+    return list(dict.fromkeys(chain.from_iterable(lists)))

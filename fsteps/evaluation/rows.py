@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -52,7 +54,14 @@ class Rows:
         return next(iter(self.frames.values()))
 
     def x(self, recipe: RecipeName, positions: Ints) -> pd.DataFrame:
-        return rows_of(self.frames[recipe], positions).drop(columns=self.outcomes)
+        return rows_of(self._without_outcomes[recipe], positions)
+
+    @cached_property
+    def _without_outcomes(self) -> dict[RecipeName, pd.DataFrame]:
+        frames = {name: frame.copy(deep=False) for name, frame in self.frames.items()}
+        for frame, outcome in product(frames.values(), self.outcomes):
+            del frame[outcome]  # Unlike `drop`, this never copies the rest.
+        return frames
 
     def shuffled(self, random: np.random.Generator) -> "Rows":
         """With outcomes that have nothing to do with the rest."""

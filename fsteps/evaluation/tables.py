@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fsteps.core.columns import in_name_order
 from fsteps.evaluation.estimates import Run
 from fsteps.evaluation.folds import Study
 from fsteps.numerics.stability import stability
@@ -87,15 +88,17 @@ class Layout:
 
 def selection_counts(run: Run) -> list[tuple[Any, int]]:
     """How many folds kept each column: the most first, and then in the order of the data."""
-    counts = Counter(dict.fromkeys((name for fold in run.folds for name in fold.offered), 0))
-    counts.update(name for fold in run.folds for name in fold.selected)
-    return (+counts).most_common()
+    chosen = Counter(name for fold in run.folds for name in fold.selected)
+    counts = Counter(dict.fromkeys(filter(chosen.__contains__, run.offered), 0))
+    counts.update(chosen)
+    return counts.most_common()
 
 
 def _stability(run: Run) -> float:
-    names = list(dict.fromkeys(name for fold in run.folds for name in fold.offered))
-    kept = [[fold.offered.get(name, False) for name in names] for fold in run.folds]
-    return stability(np.array(kept, dtype=bool))
+    names = in_name_order(set().union(*(fold.kept for fold in run.folds)))
+    kept = np.zeros((len(run.folds), len(run.offered)), dtype=bool)
+    kept[:, : len(names)] = [list(map(fold.kept.__contains__, names)) for fold in run.folds]
+    return stability(kept)
 
 
 def _predictions(run: Run) -> pd.DataFrame:

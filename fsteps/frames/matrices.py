@@ -10,7 +10,7 @@ import pandas as pd
 
 from fsteps.core.columns import Name
 from fsteps.core.pandas_io import ASK_FOR_SPARSE, is_mostly_zero, sparse_block, to_frame
-from fsteps.core.pandas_versions import frame_from_blocks, sparse_array
+from fsteps.core.pandas_versions import frame_from_blocks, sparse_array, storage_of
 from fsteps.core.table import Table
 from fsteps.numerics.sparse import Sparse, has_sparse, sparse_of
 from fsteps.runtime.arrays import MAX_CELLS, Array, check_size
@@ -66,6 +66,14 @@ def to_dense_frame(table: Table, names: Sequence[Name], labels: pd.Index) -> pd.
         )
         table = replace(table, store=replace(table.store, blocks=blocks))
     return to_frame(table, names, labels)
+
+
+def to_plain_array(table: Table, names: Sequence[Name], labels: pd.Index) -> Any:
+    """What a model would make of `to_dense_frame`; or that, unless it holds only plain numbers."""
+    frame = to_dense_frame(table, names, labels)
+    arrays = storage_of(frame)[0]
+    is_plain = all(type(array) is np.ndarray and array.dtype.kind in "iuf" for array in arrays)
+    return frame.to_numpy() if is_plain else frame
 
 
 def to_matrix(table: Table, names: Sequence[Name], labels: pd.Index) -> Any:

@@ -43,7 +43,8 @@ class PreppedRecipe:
 
     @cached_property
     def _optional(self) -> list[Name]:
-        return [name for name, role in self.trained.inputs.roles.items() if role != PREDICTOR]
+        roles = self.trained.inputs.roles
+        return roles.names.at(np.flatnonzero(~roles.marks(PREDICTOR)))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PreppedRecipe, (self.trained,)  # Without the training rows.

@@ -40,17 +40,19 @@ class Answers(BaseEstimator):
     _predict_risk_score: bool = True
 
     @classmethod
-    def of(cls, model: Any, x: Any, classes: Array | None) -> "Answers":
-        """Ask a fitted model, which may have met only some of the `classes`."""
+    def of(
+        cls, model: Any, x: Any, classes: Array | None, methods: Sequence[str] = ()
+    ) -> "Answers":
+        """Ask a fitted model, which may have met only some of the `classes`; by default, in every way."""
         if classes is None:
             return cls({PREDICT: model.predict(x)}, None, predicts_risk(model))
-        methods = methods_of(model, len(classes))
+        methods = methods or methods_of(model, len(classes))
         if hasattr(model, "ask"):  # A recipe and a model, which then bakes only once.
             values = dict(zip(methods, model.ask(x, *methods), strict=True))
         else:
             values = {method: getattr(model, method)(x) for method in methods}
         met = np.searchsorted(classes, model.classes_)
-        for method in methods[1:]:
+        for method in values.keys() - {PREDICT}:
             own = values[method]
             own = np.column_stack([-own, own]) if own.ndim == 1 else own
             least = 0 if method == PROBABILITY else own.min()
@@ -74,7 +76,9 @@ class Answers(BaseEstimator):
     def against_rest(self, positive: Any) -> "Answers":
         """As if the class `positive` were called 1, and all the others 0."""
         (column,) = np.flatnonzero(self.classes_ == positive)
-        values = {PREDICT: (self.values[PREDICT] == positive).astype(int)}
+        values = dict(self.values)
+        if PREDICT in values:
+            values[PREDICT] = (values[PREDICT] == positive).astype(int)
         for method in self.values.keys() - {PREDICT}:
             own = self.values[method][:, column]
             values[method] = np.column_stack([1 - own if method == PROBABILITY else -own, own])

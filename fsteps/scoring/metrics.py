@@ -12,6 +12,7 @@ from fsteps.numerics.outcomes import Survival
 from fsteps.runtime.arrays import Array, Weights
 from fsteps.runtime.errors import FstepsError, suggestion
 from fsteps.scoring.answers import Answers
+from fsteps.scoring.direct_metrics import direct_score
 from fsteps.scoring.user_models import predicts_risk
 
 DEFAULT_SCORING = {"classification": "accuracy", "regression": "r2", "survival": "concordance"}
@@ -69,6 +70,13 @@ class Metric:
         """Whether `Answers` will do for it. A user's own scorer may look into the model."""
         return isinstance(self.scoring, str)
 
+    def asks(self, methods: Sequence[str]) -> list[str]:
+        """Which of a classifier's `methods` it needs. A scorer takes the first that it prefers."""
+        if not (self.is_named and hasattr(self.scorer, "_response_method")):
+            return list(methods)
+        preferred = np.atleast_1d(self.scorer._response_method).tolist()
+        return [method for method in preferred if method in methods][:1]
+
     def for_baseline(self) -> "Metric":
         """Without a warning that a model which always says the same never predicts some class."""
         if self.is_named and self.scoring.startswith("precision"):
@@ -85,6 +93,10 @@ class Metric:
         if self.positive is not None:
             assert isinstance(model, Answers)
             model, y = model.against_rest(self.positive), (y == self.positive).astype(int)
+        if self.is_named and isinstance(model, Answers):
+            score = direct_score(self.scoring, model, y, weights)
+            if score is not None:
+                return score
         if weights is None:
             return float(self.scorer(model, x, y))
         try:

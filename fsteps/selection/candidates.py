@@ -81,7 +81,9 @@ class Candidates(Dataset):
 
     def signs(self) -> Floats:
         """For each column, what turns an effect on codes into one on the declared orders."""
-        is_reversed = np.array([isinstance(self.levels.get(n), _Reversed) for n in self.names])
+        is_reversed = np.zeros(self.n_columns, dtype=bool)
+        for j in np.flatnonzero(self.n_levels == 2).tolist():
+            is_reversed[j] = isinstance(self.levels.get(self.names[j]), _Reversed)
         return np.where(is_reversed != self.has_reversed_classes, -1.0, 1.0)
 
     def named(self, mask: Bools) -> str:

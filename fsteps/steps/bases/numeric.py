@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
-from itertools import chain, compress
+from itertools import chain, compress, count
 from typing import ClassVar, Self
 
 import numpy as np
@@ -94,7 +94,7 @@ class FittedNumeric(Fitted):
         return {key: values[..., which] for key, values in self.learned.items()}
 
     def narrowed(self, wanted: Set[Name]) -> Self:
-        kept = [j for j, name in enumerate(self.columns) if name in wanted]
+        kept = list(compress(count(), map(wanted.__contains__, self.columns)))
         return replace(
             self, columns=[self.columns[j] for j in kept], learned=self._learned_for(kept)
         )
