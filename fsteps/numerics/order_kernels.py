@@ -15,11 +15,14 @@ from fsteps.runtime.lanes import (
     load,
     lowest_bit,
     pairs_equal,
+    scratch,
     sum_of_pairs,
 )
 
 PER_LOAD = 32
 _SAMPLE, _LONGEST_STEP, _MOST_BUCKETS = 16, 2003, 2**15
+# So many rows show whether a column may have so few values.
+_GLANCE, _FEW = 100, 4
 
 
 class Sieve(NamedTuple):
@@ -152,10 +155,43 @@ def sort_around(column: Floats, sieve: Sieve) -> int:
     return n_values + (stop < n)
 
 
+@inner_kernel
+def few_values(column: Floats, most: int, found: Floats, ends: Ints) -> int:
+    """How many values there are, or `most` + 1 if more; or 0 if a sample does not tell.
+
+    They go to `found`, and the places in sorted order where each stops go to `ends`.
+    """
+    count = 0
+    for row in range(0, len(column), len(column) // _GLANCE + 1):
+        value, place = column[row], 0
+        for other in range(count):
+            place += found[other] < value
+        if place == count or found[place] != value:
+            if count == most:
+                return most + 1
+            for later in range(count, place, -1):
+                found[later] = found[later - 1]
+            found[place], count = value, count + 1
+    n_known = 0
+    for place in range(count):
+        for row in range(len(column)):
+            n_known += column[row] == found[place]
+        ends[place] = n_known
+    return count if n_known == len(column) else 0
+
+
 @bare_kernel
 def _fill(columns: Floats, sieve: Sieve, found: Floats) -> None:
+    values, ends = scratch(_FEW, np.float64), scratch(_FEW, np.int64)
     for j in range(len(columns)):
-        if sort_around(columns[j], sieve):
+        count = few_values(columns[j], _FEW, values, ends)
+        if 0 < count <= _FEW:
+            found[0, j], found[-1, j], run = values[0], values[count - 1], 0
+            for k in range(len(found) - 2):
+                while ends[run] <= sieve.places[k]:
+                    run += 1
+                found[k + 1, j] = values[run]
+        elif sort_around(columns[j], sieve):
             low = high = columns[j, 0]  # The outermost buckets are too crowded to sort.
             for row in range(columns.shape[1]):
                 low, high = min(low, columns[j, row]), max(high, columns[j, row])

@@ -19,6 +19,7 @@ _ANY_COLUMN = Capabilities(nominal=True, missing=True, resists_outliers=True, ad
 _BINNED_ONCE_FROM = 2000
 _AS_PUBLISHED = replace(_ANY_COLUMN, resists_outliers=False)
 _MEANS = Capabilities(tasks=("classification", "regression", "survival"), adjusts="means")
+_CLIPPED_MEANS = replace(_MEANS, resists_outliers=True, clips=TUKEY)
 
 
 def _in_bins(data: Candidates, bins: int | None, n_rows: int) -> Candidates:
@@ -56,7 +57,7 @@ class Mrmr(GreedyStep, name="select_mrmr", title="mRMR", case_weights="used"):
     def capabilities(self, task: str | None = None) -> Capabilities:
         if self.measure == "mi":
             return _ANY_COLUMN if self.robust else _AS_PUBLISHED
-        return replace(_MEANS, resists_outliers=True, clips=TUKEY) if self.robust else _MEANS
+        return _CLIPPED_MEANS if self.robust else _MEANS
 
     def sight(self) -> Sight:
         return "each_column" if self.measure == "mi" else "table"

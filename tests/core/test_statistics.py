@@ -59,7 +59,9 @@ def test_fences(seed, n_rows):
 @given(SEEDS, st.sampled_from([2, 70, 200, 321, 5000]), st.sampled_from([TUKEY, FAR_OUT]))
 def test_fences_without_sorting(seed, n_rows, reach):
     z = np.random.default_rng(seed).normal(size=(2**15 // n_rows // 5 + 1, n_rows))
-    x = np.vstack([z, z.round(), np.exp(6 * z), z.clip(1), 1.0 * (z > 2.8)]).T
+    x = np.vstack(
+        [z, z.round(), np.exp(6 * z), z.clip(1), 1.0 * (z > 2.8), np.digitize(z, [0, 2.3])]
+    ).T
     assert_array_equal(own_limits(read_only(x), reach, True), limits_of(np.sort(x, axis=0), reach))
 
 

@@ -4,12 +4,11 @@ import numpy as np
 
 from fsteps.numerics.moments import extremes, nonzero
 from fsteps.numerics.network import TILE_FLOATS, sort_eight
-from fsteps.numerics.order_kernels import PER_LOAD, Sieve, sort_around
+from fsteps.numerics.order_kernels import PER_LOAD, Sieve, few_values, sort_around
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights, read_only
 from fsteps.runtime.jit import bare_kernel, inner_kernel
 from fsteps.runtime.lanes import LANE_FLOATS, load, lowest_bit, pairs_equal, scratch
 
-_SAMPLE = 100
 # Fewer cells are not worth compiling the quick way for, and more bins are quicker by sorting.
 _QUICK_CELLS, _QUICK_BINS = 2**15, 16
 # Up to so many rows, sorting eight columns at a time is quickest.
@@ -130,27 +129,6 @@ def _cut_sorted(
         n_bins[places[j]] = _cut(columns[j], x, mass, bins, edges, codes[places[j]])
 
 
-@inner_kernel
-def _few_values(column: Floats, most: int, found: Floats) -> int:
-    """How many values there are, or `most` + 1 if more; or 0 if a sample does not tell."""
-    count = 0
-    for row in range(0, len(column), len(column) // _SAMPLE + 1):
-        value, place = column[row], 0
-        for other in range(count):
-            place += found[other] < value
-        if place == count or found[place] != value:
-            if count == most:
-                return most + 1
-            for later in range(count, place, -1):
-                found[later] = found[later - 1]
-            found[place], count = value, count + 1
-    n_known = 0
-    for place in range(count):
-        for row in range(len(column)):
-            n_known += column[row] == found[place]
-    return count if n_known == len(column) else 0
-
-
 @bare_kernel
 def _cut_short(
     columns: Floats, mass: Floats, bins: int, edges: Floats, codes: Array, n_bins: Ints
@@ -196,16 +174,16 @@ def _cut_quickly(
     n_bins: Ints,
 ) -> None:
     """Without sorting whole columns. One that needs that gets 0 bins."""
-    count = 0
+    count, ends = 0, scratch(_QUICK_BINS, np.int64)
     for j in chosen:
         column, n_shown = columns[j], 0
         # A sample is tried first after a column of few values, since those tend to come together.
-        count = _few_values(column, bins, edges) if count <= bins else 0
+        count = few_values(column, bins, edges, ends) if count <= bins else 0
         if not 0 < count <= bins:
             n_shown = sort_around(column, sieve)
             count = max(count, n_shown)
             if count <= bins:
-                count = _few_values(column, bins, edges)
+                count = few_values(column, bins, edges, ends)
         if count <= bins:
             n_bins[j] = count
             _code(column, edges, count, codes[j])
