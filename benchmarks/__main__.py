@@ -7,6 +7,7 @@ from benchmarks import (
     catalogue,
     discoveries,
     encoding,
+    evaluation,
     first_use,
     forests,
     large,
@@ -29,7 +30,7 @@ QUICK = (
 SLOW = (
     selection.swlda, worth.worth, discoveries.discoveries_beside_peers, preprocessing.tall,
     large.markers, out_of_core.dask, first_use.growth, catalogue.awkward, catalogue.methods,
-    catalogue.steps, simulation.simulation,
+    catalogue.steps, simulation.simulation, evaluation.evaluate, evaluation.f_test,
 )  # fmt: skip
 
 

@@ -35,7 +35,7 @@ def first():
         "fast-select": _THEIRS,
         **{name: _OURS.format(name) for name in ("relief", "mrmr", "forests")},
     }
-    for name, n_columns in (*((name, 50) for name in works), ("mrmr", 2000)):
+    for name, n_columns in (*((name, 50) for name in works), ("mrmr", 2000), ("cmim", 2000)):
         with tempfile.TemporaryDirectory() as cache:
             times = [in_new_process(works[name], cache, n_columns) for _ in range(2)]
         row(name, f"500x{n_columns}", *map(duration, times))

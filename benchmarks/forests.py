@@ -72,8 +72,13 @@ def scikit_learns(data, trees):
 def agreement():
     pairs = map(" and ".join, combinations(["fsteps", "ranger", "scikit-learn"], 2))
     heading("Correlation of permutation importances, with 500 trees", "Data", *pairs)
-    for name in ["cells", "500x100", "200x2000"]:
-        data = shape(name)
-        ours = in_order(selecting(data, "forests", drop=False)(), data)
-        found = ours, by_r("ranger", data, 500)[1], scikit_learns(data, 500)
-        row(name, *(f"{np.corrcoef(pair)[0, 1]:.3f}" for pair in combinations(found, 2)))
+    # Where most columns are noise, one forest is too unsteady to judge by.
+    for name, count in (("cells", 1), ("500x100", 1), ("200x2000", 3)):
+        draws = [shape(name).sample(frac=1, random_state=seed) for seed in range(count)]
+        found = (
+            [in_order(selecting(data, "forests", drop=False)(), data) for data in draws],
+            [by_r("ranger", data, 500)[1] for data in draws],
+            [scikit_learns(data, 500) for data in draws],
+        )
+        means = (np.corrcoef(*pair)[:count, count:].mean() for pair in combinations(found, 2))
+        row(name, *(f"{mean:.3f}" for mean in means))

@@ -26,6 +26,9 @@ def shape(name):
     signal = x[:, :10].sum(axis=1) + 2 * x[:, 10] * x[:, 11] + random.normal(size=len(x))
     if twist in ("genotypes", "nominal"):
         x = np.digitize(x, [0, 1.2]).astype(float)
+    if twist == "counts":  # One column in seven follows the outcome.
+        follows, sizes = random.random(x.shape[1]) < 1 / 7, random.normal(0, 1.5, x.shape[1])
+        x = random.poisson(np.exp(x + sizes + np.outer(signal / 4, follows))).astype(float)
     if twist == "missing":
         x[random.random(x.shape) < 0.03] = np.nan
     frame = pd.DataFrame(x, columns=[f"x{j:05}" for j in range(x.shape[1])])
