@@ -68,6 +68,8 @@ class Candidates(Dataset):
                 f'alone. Set it aside with update_role({ids[0]!r}, role="id"), or convert it if it holds '
                 "numbers or dates."
             )
+        if not store.is_finite():  # Columns that an earlier step wrote are not yet known to be.
+            store = store.surveyed(table.workers)
         data = replace(
             self, store=store, n_levels=n_levels, names=names, levels=levels, offered=columns
         )

@@ -215,3 +215,18 @@ def test_fishers_test_matches_scipy():
         ).pvalue,
         abs=0.03,
     )
+
+
+@pytest.mark.parametrize(("method", "classes"), [("aov", 0), ("aov", 2), ("aov", 4), ("corr", 0)])
+def test_one_pass_gives_what_the_careful_way_does(method, classes, monkeypatch):
+    random = np.random.default_rng(0)
+    y = random.integers(classes, size=3000) if classes else random.normal(size=3000)
+    z = random.normal(size=3000) + y / 10
+    awkward = {
+        "plain": z, "far": z + 1e9, "huge": z * 1e200, "tiny": z * 1e-200, "skewed": np.exp(3 * z),
+        "wild_first": np.append(1e6, z[1:]), "all_but_exact": y + z / 1e4, "rare": 1.0 * (z > 2.8),
+    }  # fmt: skip
+    data = pd.DataFrame(awkward).assign(y=y)
+    quick = select(method, data, drop=False).scores
+    monkeypatch.setattr("fsteps.scoring.univariate.one_pass.applies", lambda *_: False)
+    pd.testing.assert_frame_equal(quick, select(method, data, drop=False).scores, rtol=1e-8, atol=0)

@@ -11,15 +11,20 @@ from fsteps.numerics.moments import observed_share, standardized
 from fsteps.numerics.outcomes import Numbers
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights
 from fsteps.scoring.dataset import Dataset, Scores
+from fsteps.scoring.univariate import one_pass
 from fsteps.scoring.univariate.null_models import Linear, NullModel, cross_table, null_model
 from fsteps.scoring.univariate.partial_ranks import partial_ranks, widened
 from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING, Doubt, corrected
 from fsteps.scoring.univariate.score_test import ScoreTest
-from fsteps.scoring.univariate.significance import Tests, f_test, ratio
+from fsteps.scoring.univariate.significance import (
+    LEAST_LEFT,
+    Tests,
+    one_way,
+    ratio,
+    squares_between,
+)
 from fsteps.scoring.univariate.tallies import Tally, by_tally
 
-# The unexplained share of a sum of squares is at least this, so that ratios stay finite.
-_LEAST_LEFT = 1e-15
 Moments = tuple[Array, Floats, Floats]
 
 
@@ -31,7 +36,7 @@ def anova(data: Dataset) -> Scores:
     def of_tally(places: Ints, tally: Tally) -> Floats:
         low, high = (bound[places, None] for bound in data.bounds)
         tally = replace(tally, values=(tally.values - low) / (high - low))
-        result = _one_way(*tally.class_moments())
+        result = one_way(*tally.class_moments())
         result[0] = tally.checked(result[0], by_rank=False)
         return result
 
@@ -43,7 +48,7 @@ def anova(data: Dataset) -> Scores:
                 result[3] = _adjusted_difference(result[3], null, x)
             return result
         if moments:
-            result = _one_way(*moments(x))
+            result = one_way(*moments(x))
             result[0] = test.checked(result[0], x)
             return result
         result = np.empty((4, len(nominal)))
@@ -53,7 +58,10 @@ def anova(data: Dataset) -> Scores:
             result[:, ~nominal] = test.of_numbers(x[:, ~nominal])
         return result
 
-    tests = Tests(*by_tally(data, null, of_block, of_tally))
+    if one_pass.applies(data, test):
+        tests = Tests(*one_pass.f_tests(data, test, of_block))
+    else:
+        tests = Tests(*by_tally(data, null, of_block, of_tally))
     return Scores(tests.surprise, {"statistic": tests.statistic, **tests.columns()})
 
 
@@ -79,31 +87,13 @@ def class_moments(y: Ints, weights: Weights = None) -> Callable[[Floats], Moment
     return of
 
 
-def _between(counts: Array, means: Floats) -> Floats:
-    """The sum of squares between classes; NaN unless there are two."""
-    overall = (counts * means).sum(axis=1) / counts.sum(axis=1)
-    squares = (counts * (means - overall[:, None]) ** 2).sum(axis=1)
-    return np.where(np.count_nonzero(counts, axis=1) > 1, squares, np.nan)
-
-
-def _one_way(counts: Array, means: Floats, within: Floats) -> Floats:
-    """The F test, with Cohen's d for two classes."""
-    between, df = _between(counts, means), np.count_nonzero(counts, axis=1) - 1.0
-    df_left, total = counts.sum(axis=1) - df - 1, between + within
-    effect = np.full(len(df), np.nan)
-    if counts.shape[1] == 2:
-        variance = ratio(np.maximum(within, _LEAST_LEFT * total), df_left)
-        effect = ratio(means[:, 1] - means[:, 0], np.sqrt(variance))
-    return np.array([*f_test(ratio(between, total), df, df_left), df, effect])
-
-
 def _adjusted_difference(r: Floats, null: NullModel, x: Floats) -> Floats:
     """Cohen's d, from the partial correlation with the second class."""
     observed = ~np.isnan(x.T)
     squares = null.with_target(np.empty((len(r), 0, len(x))), observed)[1]
     df_left = np.maximum(observed.sum(axis=1) - 2 - null.basis.shape[1], 0)
     spread = squares * observed.sum(axis=1) / np.vecdot(observed, null.weights)
-    return np.asarray(r * np.sqrt(ratio(df_left, spread * np.maximum(1 - r**2, _LEAST_LEFT))))
+    return np.asarray(r * np.sqrt(ratio(df_left, spread * np.maximum(1 - r**2, LEAST_LEFT))))
 
 
 def _by_levels(x: Floats, null: NullModel) -> Floats:
@@ -118,7 +108,7 @@ def _by_levels(x: Floats, null: NullModel) -> Floats:
     )
     means = sums / np.maximum(counts, 1)
     within = ((known * (y - means.ravel()[cells])) ** 2).sum(axis=0)
-    result = _one_way(counts, means, within)
+    result = one_way(counts, means, within)
     log_p, statistic, df, _ = result
     r = np.sqrt(ratio(statistic, statistic + counts.sum(axis=1) - 2))
     result[3] = np.where(counts[:, 2:].any(axis=1), np.nan, np.sign(means[:, 1] - means[:, 0]) * r)
@@ -151,11 +141,11 @@ def fisher(data: Dataset) -> Floats:
             left = null.adjust(x).T
             total = np.vecdot(left * null.weights, left)
             between = ((left @ classes) ** 2).sum(axis=1)
-            return ratio(between, np.maximum(total - between, _LEAST_LEFT * total))
+            return ratio(between, np.maximum(total - between, LEAST_LEFT * total))
         counts, means, within = moments(x)
-        between = _between(counts, means)
+        between = squares_between(counts, means)
         kept = between * _observed_shares(data, span, x)
-        return ratio(kept, np.maximum(within + (between - kept), _LEAST_LEFT * between))
+        return ratio(kept, np.maximum(within + (between - kept), LEAST_LEFT * between))
 
     return np.concatenate(data.each_block(of_block))
 
@@ -169,6 +159,12 @@ def correlation(data: Dataset, method: CorrelationMethod) -> Scores:
         test = ScoreTest(Linear(data.sampling, given, y, by_rank))
     else:
         test = ScoreTest(null_model(data.outcome, data.sampling, given))
+
+    if not by_rank and isinstance(data.outcome, Numbers) and one_pass.applies(data, test):
+        tests = Tests(
+            *one_pass.f_tests(data, test, lambda at: test.of_numbers(data.unit_scaled(at)))
+        )
+        return Scores(np.abs(tests.effect), tests.columns())
 
     def of_block(span: slice) -> Floats:
         x = data.block(span) if by_rank else data.unit_scaled(span)

@@ -5,9 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from fsteps.runtime.arrays import Floats
+from fsteps.runtime.arrays import Array, Floats
 
 _UNDERFLOW = 1e-280
+# The unexplained share of a sum of squares is at least this, so that ratios stay finite.
+LEAST_LEFT = 1e-15
 
 
 class Tests(NamedTuple):
@@ -39,8 +41,30 @@ def ratio(top: Floats, bottom: Floats) -> Floats:
 
 def f_test(share: Floats, df: Floats, df_left: Floats) -> tuple[Floats, Floats]:
     """Log p and F, from the share of a sum of squares that is explained."""
-    f = share / np.maximum(1 - share, 1e-15) * ratio(np.where(df_left > 0, df_left, np.nan), df)
+    f = (
+        share
+        / np.maximum(1 - share, LEAST_LEFT)
+        * ratio(np.where(df_left > 0, df_left, np.nan), df)
+    )
     return log_f_tail(f, df, df_left), f
+
+
+def squares_between(counts: Array, means: Floats) -> Floats:
+    """The sum of squares between classes; NaN unless there are two."""
+    overall = (counts * means).sum(axis=1) / counts.sum(axis=1)
+    squares = (counts * (means - overall[:, None]) ** 2).sum(axis=1)
+    return np.where(np.count_nonzero(counts, axis=1) > 1, squares, np.nan)
+
+
+def one_way(counts: Array, means: Floats, within: Floats) -> Floats:
+    """The F test, with Cohen's d for two classes."""
+    between, df = squares_between(counts, means), np.count_nonzero(counts, axis=1) - 1.0
+    df_left, total = counts.sum(axis=1) - df - 1, between + within
+    effect = np.full(len(df), np.nan)
+    if counts.shape[1] == 2:
+        variance = ratio(np.maximum(within, LEAST_LEFT * total), df_left)
+        effect = ratio(means[:, 1] - means[:, 0], np.sqrt(variance))
+    return np.array([*f_test(ratio(between, total), df, df_left), df, effect])
 
 
 def log_f_tail(f: Floats, df_between: Floats, df_within: Floats) -> Floats:
