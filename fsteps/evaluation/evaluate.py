@@ -20,8 +20,11 @@ from fsteps.numerics.ranking import ROUNDING
 from fsteps.recipes.plain import PlainRecipe
 from fsteps.runtime.arrays import Floats
 from fsteps.runtime.errors import FstepsError, blame
-from fsteps.runtime.workers import ONE_THREAD, Workers
+from fsteps.runtime.workers import ONE_THREAD, Workers, shares_the_interpreter
 from fsteps.scoring.splits import DEFAULT_FOLDS
+from fsteps.scoring.user_models import is_linear
+
+_LIGHT_CELLS = 2**20
 
 
 def evaluate(
@@ -50,6 +53,8 @@ def evaluate(
     cv = settled_cv(cv, rows, next(iter(frames.values())), seed)
     inner = (cv if isinstance(cv, int) else DEFAULT_FOLDS) if nested else None
     study = Study(rows, rows.splits(cv, seed), candidates, metrics, seed, inner)
+    if _is_light(study) and shares_the_interpreter():
+        study, workers = replace(study, workers=workers.quiet()), replace(workers, n_jobs=1)
 
     runs = _runs(study, workers)
     search = _runs(replace(study, inner_folds=None, is_shown=False), workers) if nested else runs
@@ -64,6 +69,12 @@ def evaluate(
         scoring=metrics[0].name,
         _findings=Findings.of(runs, best_of(search), simplest_of(search), positive),
     )
+
+
+def _is_light(study: Study) -> bool:
+    """Whether a fold is mostly Python, so that threads would only wait for each other."""
+    models = (candidate.estimator.model for candidate in study.candidates)
+    return study.rows.frame.size < _LIGHT_CELLS and all(map(is_linear, models))
 
 
 def _fixed_to(frame: pd.DataFrame, recipe: PlainRecipe) -> PlainRecipe:

@@ -22,7 +22,7 @@ from fsteps.recipes.plain import prepare
 from fsteps.recipes.prepped import PreppedRecipe
 from fsteps.runtime.arrays import Floats, Ints
 from fsteps.runtime.errors import blame
-from fsteps.runtime.workers import ONE_THREAD
+from fsteps.runtime.workers import ONE_THREAD, Workers
 from fsteps.scoring.answers import Answers, methods_of
 from fsteps.scoring.metrics import Metric
 from fsteps.scoring.user_models import baseline_model, fit_model, ignores_labels
@@ -44,6 +44,8 @@ class Study:
     """If set, each fold searches the grid in so many folds of its own."""
     is_shown: bool = True
     """False where only the scores matter, and so no baseline, predictions or stability."""
+    workers: Workers = ONE_THREAD
+    """For prep."""
 
     @property
     def asks_models(self) -> bool:
@@ -115,7 +117,7 @@ def try_candidates(study: Study, split: Split, numbers: list[int]) -> list[Fold]
                 prepped = prepped.with_blueprint(blueprint)
             else:
                 source = Source(rows_of(rows.frames[name], training))
-                prepped, x = prepare(blueprint, source, ONE_THREAD, sampling), rows.x(name, test)
+                prepped, x = prepare(blueprint, source, study.workers, sampling), rows.x(name, test)
             fitted = RecipeModel(recipe, model).fit_to(prepped, {}, unlabelled)
             answers = Answers.of(fitted, x, rows.classes, study.methods(model))
             scores = np.array([_score(m, fitted, answers, x, rows, test) for m in study.metrics])

@@ -112,6 +112,15 @@ class Workers:
 ONE_THREAD = Workers()
 
 
+def shares_the_interpreter() -> bool:
+    """Whether `distribute` would use threads, as it does unless the user has chosen a backend."""
+    import joblib
+
+    return bool(
+        getattr(joblib.parallel.get_active_backend(prefer="threads")[0], "uses_threads", False)
+    )
+
+
 def interruptibly(function: Callable[..., Result], *arguments: Any, **named: Any) -> Result:
     """Make one long call into compiled code, which Ctrl-C cannot stop, in a thread that can be left behind.
 

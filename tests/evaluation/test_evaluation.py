@@ -77,6 +77,12 @@ def test_scores_once_per_fold_when_only_the_keep_rule_varies(monkeypatch):
     )
 
 
+def test_folds_in_threads_give_the_same():
+    rec = recipe("y ~ .", planted()).step_select_aov(top_p=2)
+    found = (rec.evaluate(GaussianNB(), cv=3, n_jobs=n).predictions for n in (1, 2))
+    assert_frame_equal(*found)
+
+
 def test_groups_stay_together():
     patients = noise(40, 5).assign(y=np.arange(40) % 2, patient=np.arange(40))
     rec = recipe("y ~ . - patient", patients.loc[np.repeat(np.arange(40), 5)])
