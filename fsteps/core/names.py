@@ -45,7 +45,8 @@ class Names:
 
     @cached_property
     def index(self) -> pd.Index:
-        return pd.Index(self.labels, tupleize_cols=False)
+        # Among text, pandas would make NaN of None, and then not find it.
+        return pd.Index(self.labels, object if None in self.labels else None, tupleize_cols=False)
 
     @cached_property
     def position(self) -> dict[Name, int]:

@@ -105,3 +105,9 @@ def test_a_number_too_large_for_float64_is_infinite():
     data = pd.DataFrame({"x": np.array(["1e400", "1"], np.longdouble)})
     with pytest.raises(FstepsError, match="infinite values in 'x'"):
         recipe(data=data).step_center("x").prep()
+
+
+def test_a_column_called_none_is_not_taken_for_another():
+    data = pd.DataFrame(np.eye(4), columns=pd.Index(["a", None, "c", "y"], dtype=object))
+    baked = recipe("y ~ .", data).step_rm("c").prep().bake(data.iloc[:, [3, 2, 1, 0]])
+    assert baked.to_numpy().tolist() == data.iloc[:, [0, 1, 3]].to_numpy().tolist()
