@@ -77,7 +77,7 @@ class RecipeModel(RecipeEstimator):
     ) -> Self:
         """Fit the model to the training rows of a recipe that is already prepped.
 
-        `unlabelled` spares it names and text, which is quicker if no one will look into `model_`.
+        `unlabelled` spares it the columns' names, which is quicker if no one will look into `model_`.
         """
         trained = prepped.trained
         outcomes = outcome_names(trained.blueprint, trained.inputs, trained.outputs)
@@ -90,9 +90,8 @@ class RecipeModel(RecipeEstimator):
         self._task, self._outcomes, self._coded = task, outcomes, None
         # LightGBM numbers the classes itself, but not those of eval_y.
         has_eval_y = task == "classification" and any(name.endswith("eval_y") for name in params)
-        spares_text = unlabelled and task == "classification" and y.dtype == object
-        if y.ndim == 1 and (has_eval_y or spares_text or user_models.needs_codes(model)):
-            self._coded = np.sort(pd.unique(y))
+        if y.ndim == 1 and (has_eval_y or user_models.needs_codes(model)):
+            self._coded = np.unique(y)
             model = _for_codes(model, self._coded)
         x, sampling = predictors.of_training(table), table.sampling.stratified(strata_of(y, task))
         try:

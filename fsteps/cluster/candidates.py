@@ -103,7 +103,7 @@ class LazyCandidates(Candidates):
         self.gather(function, lambda _, result: results.append(result))
         return results
 
-    def by_part(self, function: Callable[[Candidates], Floats]) -> Floats:
+    def by_part(self, function: Callable[[Any], Floats]) -> Floats:
         batches = [self.names[span] for span in tasks.batches(self.n_rows, self.n_columns)]
         return np.concatenate([*self.distant.each_batch(batches, lambda _, data: function(data))])
 

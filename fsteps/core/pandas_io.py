@@ -121,7 +121,7 @@ def rows_of(frame: pd.DataFrame, positions: Ints) -> pd.DataFrame:
     arrays, owners, _ = storage_of(frame)
     is_sparse = np.array([is_mostly_zero(array.dtype) for array in arrays], bool)[owners]
     if not is_sparse.any():
-        return frame.iloc[positions]
+        return frame.take(positions)
     sparse, rest = frame.iloc[:, is_sparse], frame.iloc[:, ~is_sparse].iloc[positions]
     store = _read(sparse, is_sparse[is_sparse], lambda _, column: column).rows(positions)
     blocks = [

@@ -294,8 +294,8 @@ def _annotations_of(cls: type[Step]) -> dict[str, Any]:
 def _settled_defaults(cls: type[Step]) -> dict[str, Any]:
     """The defaults that pass their check unchanged, and so need it only once."""
     settled = {}
-    for spec in fields(cls):
-        with suppress(FstepsError):
+    for spec in (spec for spec in fields(cls) if spec.default is not MISSING):
+        with suppress(Exception):  # Then it fails where it is used, if it ever is.
             if (
                 checked(spec.name, spec.default, _annotations_of(cast(Any, cls))[spec.name])
                 is spec.default

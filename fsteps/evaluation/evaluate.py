@@ -57,7 +57,7 @@ def evaluate(
         study, workers = replace(study, workers=workers.quiet()), replace(workers, n_jobs=1)
 
     runs = _runs(study, workers)
-    search = _runs(replace(study, inner_folds=None, is_shown=False), workers) if nested else runs
+    search = _runs(study.for_scores(inner_folds=None), workers) if nested else runs
     p_values = _p_values(runs, cv, permutations, workers) if permutations else None
     layout = tables.Layout(runs, nested, is_several(scoring))
     return Evaluation(
@@ -95,9 +95,7 @@ def _search_in_fold(study: Study, number: int) -> list[Fold]:
     with blame(f"fold {number + 1}"):
         with blame("inner search"):
             splits = study.rows.splits_within(split[0], count, study.seed)
-            inner = replace(
-                study, splits=splits, metrics=study.metrics[:1], inner_folds=None, is_shown=False
-            )
+            inner = study.for_scores(splits=splits, metrics=study.metrics[:1], inner_folds=None)
             runs = _runs(inner, ONE_THREAD)
         winners = [
             best_of([run for run in runs if run.recipe == name]) for name in study.rows.frames
@@ -109,8 +107,7 @@ def _best_when_shuffled(job: tuple[Study, Any], number: int) -> Floats:
     study, cv = job
     with blame(f"permutation {number + 1}"):
         rows = study.rows.shuffled(np.random.default_rng([study.seed, number]))
-        shuffled = replace(study, rows=rows, splits=rows.splits(cv, study.seed), is_shown=False)
-        runs = _runs(shuffled, ONE_THREAD)
+        runs = _runs(study.for_scores(rows=rows, splits=rows.splits(cv, study.seed)), ONE_THREAD)
         return np.asarray(np.fmax.reduce([run.scores for run in runs]))
 
 

@@ -1,6 +1,6 @@
 """What an evaluation keeps besides its tables, for `fit_best` and the plots."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from fsteps.evaluation.estimates import Run, best_of
@@ -37,7 +37,7 @@ class Findings:
     def of(cls, runs: list[Run], best: Run, simplest: Run, positive: Any) -> "Findings":
         leader, study = best_of(runs), runs[0].study
         return cls(
-            rows=study.rows,
+            rows=replace(study.rows),  # Without its cache, which a pickle would hold in full.
             best=study.candidates[best.folds[0].candidate],
             simplest=study.candidates[simplest.folds[0].candidate],
             positive=positive,

@@ -1,7 +1,7 @@
 """One fold's work: prepping again, fitting, and asking about the held-out rows."""
 
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any
 
@@ -25,7 +25,7 @@ from fsteps.runtime.errors import blame
 from fsteps.runtime.workers import ONE_THREAD, Workers
 from fsteps.scoring.answers import Answers, methods_of
 from fsteps.scoring.metrics import Metric
-from fsteps.scoring.user_models import baseline_model, fit_model, ignores_labels
+from fsteps.scoring.user_models import baseline_model, fit_model, ignores_names
 from fsteps.selection.result import FittedSelection
 
 _ROW_BY_ROW = ("accuracy", "neg_mean_", "neg_median_", "neg_root_mean_", "neg_max_")
@@ -46,6 +46,9 @@ class Study:
     """False where only the scores matter, and so no baseline, predictions or stability."""
     workers: Workers = ONE_THREAD
     """For prep."""
+
+    def for_scores(self, **changes: Any) -> "Study":
+        return replace(self, is_shown=False, **changes)
 
     @property
     def asks_models(self) -> bool:
@@ -111,7 +114,7 @@ def try_candidates(study: Study, split: Split, numbers: list[int]) -> list[Fold]
             candidate.estimator.recipe,
             candidate.estimator.model,
         )
-        blueprint, unlabelled = recipe.blueprint, not study.asks_models and ignores_labels(model)
+        blueprint, unlabelled = recipe.blueprint, not study.asks_models and ignores_names(model)
         with nullcontext() if name is None else blame(f"recipe {name!r}"):
             if prepped and last.recipe == name and prepped.trained.blueprint.task == blueprint.task:
                 prepped = prepped.with_blueprint(blueprint)

@@ -193,6 +193,10 @@ class Dataset:
         """Apply a function of a block of columns to them all. Its last axis is the columns'."""
         return np.concatenate(self.each_block(lambda span: function(self.block(span))), axis=-1)
 
+    def by_part(self, function: Callable[[Self], Floats]) -> Floats:
+        """A row for each column, from a function that judges each alone, of as many as are in one place."""
+        return function(self)
+
     def by_storage(
         self, of_block: Callable[[slice | Ints], Array], of_pack: Callable[[Pack], Array]
     ) -> Array:

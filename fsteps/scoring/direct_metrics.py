@@ -1,8 +1,9 @@
 """The commonest metrics, worked out directly: scikit-learn's checks take far longer than the sums."""
 
+from functools import partial
+
 import numpy as np
 
-from fsteps.numerics.order import ranks
 from fsteps.runtime.arrays import Array, Floats, Weights
 from fsteps.scoring.answers import DECISION, PREDICT, PROBABILITY, Answers
 
@@ -24,23 +25,26 @@ def direct_score(scoring: str, answers: Answers, y: Array, weights: Weights) -> 
 def _of_numbers(scoring: str, predicted: Array, y: Array, weights: Weights) -> float | None:
     if predicted.shape != y.shape or not {predicted.dtype.kind, y.dtype.kind} <= set("iuf"):
         return None
+    mean = partial(np.average, weights=weights)
     with np.errstate(all="ignore"):
         errors = np.subtract(y, predicted, dtype=float)
-        square = np.average(errors**2, weights=weights)
-        spread = np.average((y - np.average(y, weights=weights)) ** 2, weights=weights)
-        score = {
-            "r2": 1 - square / spread,
-            "neg_mean_squared_error": -square,
-            "neg_root_mean_squared_error": -np.sqrt(square),
-            "neg_mean_absolute_error": -np.average(np.abs(errors), weights=weights),
-        }.get(scoring, np.nan)
+        match scoring:
+            case "r2":
+                score = 1 - mean(errors**2) / mean((y - mean(y)) ** 2)
+            case "neg_mean_squared_error":
+                score = -mean(errors**2)
+            case "neg_root_mean_squared_error":
+                score = -np.sqrt(mean(errors**2))
+            case "neg_mean_absolute_error":
+                score = -mean(np.abs(errors))
+            case _:
+                return None
     return float(score) if np.isfinite(score) else None
 
 
 def _area(scores: Floats, is_positive: Array, weights: Weights) -> float | None:
-    masses = np.ones(len(scores)) if weights is None else weights
-    own, other = masses[is_positive].sum(), masses[~is_positive].sum()
-    if not (own and other and np.isfinite(scores).all()):
+    masses, rank = 1.0 if weights is None else weights, np.unique(scores, return_inverse=True)[1]
+    own, other = np.bincount(rank, masses * is_positive), np.bincount(rank, masses * ~is_positive)
+    if not (own.any() and other.any() and np.isfinite(scores).all()):
         return None
-    mean_rank = (masses * is_positive) @ ranks(scores[:, None], weights)[:, 0] / own
-    return float(np.clip((mean_rank - (own + 1) / 2) / other, 0, 1))
+    return min(float(own @ (other.cumsum() - other / 2) / own.sum() / other.sum()), 1.0)

@@ -89,11 +89,11 @@ def needs_codes(model: Any) -> bool:
     return _comes_from(model, "xgboost") and is_classifier(model)
 
 
-def ignores_labels(model: Any) -> bool:
-    """Whether it is scikit-learn's own, and has no setting that could name a column or a class."""
-    module, settings = type(model).__module__, model.get_params(deep=False).values()
-    is_stock = module.startswith("sklearn.") and module != "sklearn.dummy"
-    return is_stock and all(value is None or np.isscalar(value) for value in settings)
+def ignores_names(model: Any) -> bool:
+    """Whether it is scikit-learn's own, and has no setting that could name columns."""
+    settings = model.get_params(deep=False).values()
+    is_simple = all(value is None or np.isscalar(value) for value in settings)
+    return is_simple and type(model).__module__.startswith("sklearn.")
 
 
 def is_linear(model: Any) -> bool:

@@ -1,6 +1,6 @@
 """A table's candidate columns, outcome and given columns, encoded once for every scoring method."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -76,10 +76,6 @@ class Candidates(Dataset):
         if not store.is_finite() and (infinite := np.isinf(data.bounds).any(axis=0)).any():
             raise infinite_values(picked(names, np.flatnonzero(infinite)))
         return data
-
-    def by_part(self, function: Callable[["Candidates"], Floats]) -> Floats:
-        """Scores from a function that judges each column alone, of as many as are in one place."""
-        return function(self)
 
     def signs(self) -> Floats:
         """For each column, what turns an effect on codes into one on the declared orders."""

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from fsteps import (
     recipe,
     step_center,
 )
+from fsteps.extend import Must, NumericStep
 from tests.support import noise, planted, select, table
 
 
@@ -236,3 +238,13 @@ def test_import_leaves_heavy_libraries_alone():
     heavy = {"numba", "scipy", "sklearn", "joblib", "matplotlib", "shiny"}
     code = f"import sys, fsteps; print(*{heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_a_condition_sees_only_the_values_that_an_argument_takes():
+    class Tagged(NumericStep, name="tagged"):
+        tag: Annotated[Any, Must("text", lambda value: len(value) > 0)]
+        other: Annotated[Any, Must("text", lambda value: len(value) > 0)] = None
+
+    assert Tagged(columns="a", tag="x", other="y").tag == "x"
+    with pytest.raises(FstepsError, match="tag must be text"):
+        Tagged(columns="a", tag="", other="y")

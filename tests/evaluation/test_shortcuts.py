@@ -1,5 +1,7 @@
 """What `evaluate` leaves out, or works out by itself, must not change a score."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import StratifiedKFold, cross_val_predict, cross_val_score
+from sklearn.neighbors import RadiusNeighborsClassifier
 
 from fsteps import recipe
 from fsteps.scoring.answers import DECISION, PREDICT, PROBABILITY, Answers
@@ -32,7 +35,9 @@ OF_NUMBERS = [
 def test_direct_scores_are_scikit_learns(seed, scoring, method, is_weighted):
     random, classes = np.random.default_rng(seed), np.array(["ill", "well"], dtype=object)
     y, guess = np.arange(25) % 2, random.random(25).round(1)
-    weights = random.exponential(size=25) if is_weighted else None
+    weights = (
+        random.exponential(size=25) * 1e-20 ** (y * (scoring == "roc_auc")) if is_weighted else None
+    )
     answers = Answers({PREDICT: guess})
     if scoring not in OF_NUMBERS:
         said = {PREDICT: classes[1 * (guess > 0.5)], method: np.c_[1 - guess, guess]}
@@ -51,6 +56,7 @@ def test_odd_cases_are_left_to_scikit_learn(y, predicted):
     [
         LogisticRegression(),
         LogisticRegression(class_weight={"ill": 9, "well": 1}),
+        RadiusNeighborsClassifier(2.0, outlier_label="well"),
         DummyClassifier(strategy="constant", constant="well"),
         HistGradientBoostingClassifier(max_iter=3, monotonic_cst={"x0": -1}),
     ],
@@ -84,3 +90,9 @@ def test_a_search_among_unlike_models_keeps_what_they_share():
     data, grid = planted(), {"model": [RidgeClassifier(), LogisticRegression()]}
     found = recipe("y ~ .", data).evaluate(LogisticRegression(), cv=3, grid=grid, nested=True)
     assert DECISION in found._findings.answers[None].values
+
+
+def test_a_pickled_evaluation_holds_the_data_once():
+    data = planted(300, 200)
+    found = recipe("y ~ .", data).step_select_aov(top_p=2).evaluate(RidgeClassifier(), cv=2)
+    assert len(pickle.dumps(found)) < 1.5 * data.memory_usage().sum()

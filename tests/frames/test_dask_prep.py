@@ -16,11 +16,12 @@ from sklearn.linear_model import LogisticRegression
 
 import fsteps as fs
 from fsteps import FstepsError, recipe
-from fsteps.cluster import tasks
+from fsteps.cluster import candidates, tasks
 from fsteps.extend import NumericStep, Step
 from fsteps.runtime import arrays
 from fsteps.runtime.errors import FstepsWarning
 from tests.contract.examples import BUILT_IN, every, example_data, example_step, mixed
+from tests.support import planted
 
 NUMBERS, LEVELS = fs.all_numeric_predictors(), fs.all_nominal_predictors()
 ON_DASK = [name for name in BUILT_IN if example_step(name).sight() != "table"]
@@ -90,6 +91,20 @@ def test_each_step_learns_what_it_would_in_memory(name):
         rec = rec.add(step := example_step(name))
         data = data[[column for column in data if column == "y" or repr(column) in repr(step)]]
     assert_same(rec.prep(cut(data, 33)), rec.prep(data))
+
+
+@pytest.mark.parametrize(("method", "classes"), [("aov", 2), ("corr", 0)])
+def test_strong_columns_stay_on_the_workers(method, classes, monkeypatch):
+    data, in_hand, read = planted(classes=classes), [], candidates._Distant._store
+
+    def noted(*arguments):
+        in_hand.append(candidates._IN_HAND.get(None) is not None)
+        return read(*arguments)
+
+    monkeypatch.setattr(candidates._Distant, "_store", noted)
+    rec = getattr(recipe("y ~ ."), f"step_select_{method}")(top_p=2)
+    assert_same(rec.prep(cut(data, 50)), rec.prep(data))
+    assert all(in_hand)
 
 
 def test_the_promised_steps_run_on_dask():

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fsteps.numerics.moments import extremes, nonzero
-from fsteps.numerics.network import TILE_FLOATS, sort_eight
+from fsteps.numerics.network import SHORT, TILE_FLOATS, sort_eight
 from fsteps.numerics.order_kernels import PER_LOAD, Sieve, few_values, sort_around
 from fsteps.runtime.arrays import Array, Floats, Ints, Weights, read_only
 from fsteps.runtime.jit import bare_kernel, inner_kernel
@@ -12,7 +12,7 @@ from fsteps.runtime.lanes import LANE_FLOATS, load, lowest_bit, pairs_equal, scr
 # Fewer cells are not worth compiling the quick way for, and more bins are quicker by sorting.
 _QUICK_CELLS, _QUICK_BINS = 2**15, 16
 # Up to so many rows, sorting eight columns at a time is quickest.
-_SHORT = 160
+_SHORT = SHORT // 2
 
 
 def equal_width(columns: Floats, bins: int) -> tuple[Array, Ints]:

@@ -40,6 +40,13 @@ def anova(data: Dataset) -> Scores:
         result[0] = tally.checked(result[0], by_rank=False)
         return result
 
+    def of_plain_numbers(x: Floats) -> Floats:
+        if moments is None:
+            return test.of_numbers(x)
+        result = one_way(*moments(x))
+        result[0] = test.checked(result[0], x)
+        return result
+
     def of_block(span: slice | Ints) -> Floats:
         x, nominal = data.unit_scaled(span), data.nominal[span]
         if null.is_adjusted or not null.has_plain_rows:
@@ -47,19 +54,16 @@ def anova(data: Dataset) -> Scores:
             if data.n_classes == 2:
                 result[3] = _adjusted_difference(result[3], null, x)
             return result
-        if moments:
-            result = one_way(*moments(x))
-            result[0] = test.checked(result[0], x)
-            return result
+        if data.n_classes or not nominal.any():
+            return of_plain_numbers(x)
         result = np.empty((4, len(nominal)))
-        if nominal.any():
-            result[:, nominal] = _by_levels(x[:, nominal], null)
+        result[:, nominal] = _by_levels(x[:, nominal], null)
         if not nominal.all():
             result[:, ~nominal] = test.of_numbers(x[:, ~nominal])
         return result
 
     if one_pass.applies(data, test):
-        tests = Tests(*one_pass.f_tests(data, test, of_block))
+        tests = one_pass.f_tests(data, test, of_plain_numbers)
     else:
         tests = Tests(*by_tally(data, null, of_block, of_tally))
     return Scores(tests.surprise, {"statistic": tests.statistic, **tests.columns()})
@@ -161,9 +165,7 @@ def correlation(data: Dataset, method: CorrelationMethod) -> Scores:
         test = ScoreTest(null_model(data.outcome, data.sampling, given))
 
     if not by_rank and isinstance(data.outcome, Numbers) and one_pass.applies(data, test):
-        tests = Tests(
-            *one_pass.f_tests(data, test, lambda at: test.of_numbers(data.unit_scaled(at)))
-        )
+        tests = one_pass.f_tests(data, test, test.of_numbers)
         return Scores(np.abs(tests.effect), tests.columns())
 
     def of_block(span: slice) -> Floats:

@@ -6,11 +6,11 @@ import numpy as np
 
 from fsteps.numerics.outcomes import Numbers
 from fsteps.numerics.sparse import has_sparse
-from fsteps.runtime.arrays import Floats, Ints
+from fsteps.runtime.arrays import Floats
 from fsteps.scoring.dataset import Dataset
 from fsteps.scoring.univariate.saddlepoint import WORTH_CHECKING
 from fsteps.scoring.univariate.score_test import ScoreTest
-from fsteps.scoring.univariate.significance import f_test, one_way
+from fsteps.scoring.univariate.significance import Tests, f_test, one_way
 
 _MOST_CLASSES = 8
 # A difference of sums keeps enough digits down to this share, and squares fit a float up to this size.
@@ -23,8 +23,12 @@ def applies(data: Dataset, test: ScoreTest) -> bool:
     return has_few_probes and is_tidy and test.null.has_plain_rows and not test.null.is_adjusted
 
 
-def f_tests(data: Dataset, test: ScoreTest, carefully: Callable[[Ints], Floats]) -> Floats:
-    """A row for each field of `Tests`. Columns that rounding would spoil are tested `carefully`."""
+def f_tests(data: Dataset, test: ScoreTest, carefully: Callable[[Floats], Floats]) -> Tests:
+    """Columns that rounding would spoil are scaled, and tested `carefully`."""
+    return Tests(*data.by_part(lambda part: _of_part(part, test, carefully).T).T)
+
+
+def _of_part(data: Dataset, test: ScoreTest, carefully: Callable[[Floats], Floats]) -> Floats:
     n_rows, by_class = data.n_rows, data.n_classes > 0
     if by_class:
         probes = (np.arange(data.n_classes)[:, None] == data.y).astype(float)
@@ -58,7 +62,7 @@ def f_tests(data: Dataset, test: ScoreTest, carefully: Callable[[Ints], Floats])
         result[0, which] = test.checked(result[0, which], _shifted(data.view(which)))
 
     def redo(span: slice) -> None:
-        result[:, rest[span]] = carefully(rest[span])
+        result[:, rest[span]] = carefully(data.unit_scaled(rest[span]))
 
     data.workers.over_columns(check, n_rows, len(small))
     data.workers.over_columns(redo, n_rows, len(rest))
