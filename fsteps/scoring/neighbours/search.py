@@ -1,8 +1,10 @@
 """The one neighbour search: a block of rows against all, so that no large n x n matrix is held."""
 
 from collections.abc import Callable
+from functools import reduce
 from itertools import combinations
 from math import isqrt
+from operator import iadd
 from typing import NamedTuple
 
 import numpy as np
@@ -148,7 +150,7 @@ class Distances:
 
     def _tabulated(self) -> Floats:
         (n_rows, n_columns), side = self.space.z.shape, _TILE
-        # Only a matrix product halves its own work on the diagonal, and threads a lone tile.
+        # Only a matrix product halves its own work on the diagonal, and shares out a lone tile.
         if self.numbers.size or self.codes.size:
             side = min(max(n_rows // 4 + 1, isqrt(_TILE_WORK // n_columns)), _TILE)
         table, parts = np.empty((n_rows, n_rows), self.sizes.dtype), spans(n_rows, side)
@@ -168,9 +170,9 @@ class Distances:
             return np.array(self.table[down, across], order="C")
         sizes = self.sizes + self.norms
         if self.chunks:
-            out = self.chunks[0][down] @ self.chunks[0][across].T
-            for chunk in self.chunks[1:]:
-                out += chunk[down] @ chunk[across].T
+            # BLAS's own threads would go on spinning, and slow what follows.
+            workers = self.space.data.workers.quiet()
+            out = reduce(iadd, workers.map(lambda c: c[down] @ c[across].T, self.chunks))
             kernels.from_products(sizes[down], sizes[across], out)
         else:
             out = np.add.outer(sizes[down], sizes[across])
