@@ -23,14 +23,14 @@ from benchmarks.measure import CORES
 
 QUICK = (
     selection.relief, selection.information, selection.fcq, selection.votes, forests.forests,
-    lasso.lasso, selection.studies, discoveries.discoveries, selection.optimum, serving.serving,
-    encoding.lencode, encoding.smote, encoding.tfidf, preprocessing.wide, preprocessing.bookkeeping,
-    large.memory, first_use.first,
+    lasso.lasso, evaluation.f_test, selection.studies, selection.optimum, serving.serving,
+    preprocessing.wide, preprocessing.bookkeeping, large.memory, first_use.first,
 )  # fmt: skip
 SLOW = (
-    selection.swlda, worth.worth, discoveries.discoveries_beside_peers, preprocessing.tall,
-    large.markers, out_of_core.dask, first_use.growth, catalogue.awkward, catalogue.methods,
-    catalogue.steps, simulation.simulation, evaluation.evaluate, evaluation.f_test,
+    evaluation.evaluate, selection.swlda, worth.worth, discoveries.discoveries,
+    discoveries.discoveries_beside_peers, encoding.lencode, encoding.smote, encoding.tfidf,
+    preprocessing.tall, large.markers, out_of_core.dask, first_use.growth, catalogue.awkward,
+    catalogue.methods, catalogue.steps, simulation.simulation,
 )  # fmt: skip
 
 

@@ -31,13 +31,11 @@ def first():
     heading("In a new process, with pandas already imported", "Work", "Data", "First", "Later")
     in_new_process("import fsteps, fast_select, scipy.linalg", _BYTECODE.name)
     row("Import", "", "", duration(min(in_new_process("import fsteps", "") for _ in range(3))))
-    works = {
-        "fast-select": _THEIRS,
-        **{name: _OURS.format(name) for name in ("relief", "mrmr", "forests")},
-    }
-    for name, n_columns in (*((name, 50) for name in works), ("mrmr", 2000), ("cmim", 2000)):
+    works = [("fast-select", 50), ("relief", 50), ("forests", 50), ("mrmr", 50)]
+    for name, n_columns in (*works, ("mrmr", 2000), ("cmim", 2000)):
+        code = _THEIRS if name == "fast-select" else _OURS.format(name)
         with tempfile.TemporaryDirectory() as cache:
-            times = [in_new_process(works[name], cache, n_columns) for _ in range(2)]
+            times = [in_new_process(code, cache, n_columns) for _ in range(2)]
         row(name, f"500x{n_columns}", *map(duration, times))
 
 
