@@ -106,9 +106,7 @@ def make_plan(
     read = {name for step in work for name in step.reads}
     raw = trained.inputs.kinds
     positions = np.sort(raw.names.locate(needed))
-    kinds = dict(
-        zip(raw.names.at(found := positions[positions >= 0]), raw.array[found], strict=True)
-    )
+    kinds = dict(raw.only(positions[positions >= 0]).items())
     # A column that only passes through, such as an id, may be of any type.
     dtypes = {
         name: trained.dtypes.get(name, np.dtype(np.float64))

@@ -293,14 +293,12 @@ def _annotations_of(cls: type[Step]) -> dict[str, Any]:
 @cache
 def _settled_defaults(cls: type[Step]) -> dict[str, Any]:
     """The defaults that pass their check unchanged, and so need it only once."""
-    settled = {}
-    for spec in (spec for spec in fields(cls) if spec.default is not MISSING):
+    settled, annotations = {}, _annotations_of(cast(Any, cls))
+    defaults = {spec.name: spec.default for spec in fields(cls) if spec.default is not MISSING}
+    for name, default in defaults.items():
         with suppress(Exception):  # Then it fails where it is used, if it ever is.
-            if (
-                checked(spec.name, spec.default, _annotations_of(cast(Any, cls))[spec.name])
-                is spec.default
-            ):
-                settled[spec.name] = spec.default
+            if checked(name, default, annotations[name]) is default:
+                settled[name] = default
     return settled
 
 

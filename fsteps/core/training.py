@@ -112,7 +112,7 @@ def retrain(
     checkpoints = {at: saved for at, saved in rows.checkpoints.items() if at <= position}
     table, schema = checkpoints[max(checkpoints)]
     if table.store.finite is not None:  # The frame may share an array that has since changed.
-        table = replace(table, store=table.store.surveyed(rows.workers))
+        table = replace(table, store=replace(table.store, finite=None).surveyed(rows.workers))
     for fitted in trained.steps[max(checkpoints) : position]:
         table = rows.output(fitted, table, _context(trained, schema))
         schema = schema.after(fitted, table.kinds)

@@ -53,7 +53,7 @@ class Study:
     @property
     def asks_models(self) -> bool:
         """Whether some scorer gets the model and the rows themselves, instead of `Answers`."""
-        return self.rows.truth.ndim > 1 or not all(metric.is_named for metric in self.metrics)
+        return not all(_takes_answers(metric, self.rows) for metric in self.metrics)
 
     def methods(self, model: Any) -> list[str]:
         """The ways in which to ask a classifier."""
@@ -83,6 +83,10 @@ class Fold:
     kept: set[Name]
 
 
+def _takes_answers(metric: Metric, rows: Rows) -> bool:
+    return metric.is_named and rows.truth.ndim == 1
+
+
 def is_scorable(rows: Rows, test: Ints) -> bool:
     """Whether every metric can be taken over just these rows."""
     y = rows.truth[test]
@@ -109,12 +113,9 @@ def try_candidates(study: Study, split: Split, numbers: list[int]) -> list[Fold]
     prepped, last = None, tried[0]
     for place in in_order_of_reuse(tried):
         candidate = tried[place]
-        name, recipe, model = (
-            candidate.recipe,
-            candidate.estimator.recipe,
-            candidate.estimator.model,
-        )
-        blueprint, unlabelled = recipe.blueprint, not study.asks_models and ignores_names(model)
+        name, recipe = candidate.recipe, candidate.estimator.recipe
+        blueprint, model = recipe.blueprint, candidate.estimator.model
+        unlabelled = not study.asks_models and ignores_names(model)
         with nullcontext() if name is None else blame(f"recipe {name!r}"):
             if prepped and last.recipe == name and prepped.trained.blueprint.task == blueprint.task:
                 prepped = prepped.with_blueprint(blueprint)
@@ -135,7 +136,7 @@ def _score(metric: Metric, model: Any, answers: Answers, x: Any, rows: Rows, tes
         (metric.is_named and metric.scoring.startswith(_ROW_BY_ROW)) or is_scorable(rows, test)
     ):
         return np.nan
-    asked = answers if metric.is_named and rows.truth.ndim == 1 else model
+    asked = answers if _takes_answers(metric, rows) else model
     return metric(asked, x, rows.truth[test], rows.sampling.rows(test).weights)
 
 
@@ -155,7 +156,7 @@ def _choices(prepped: PreppedRecipe) -> tuple[list[Name], set[Name]]:
     for step in prepped.trained.steps:
         if isinstance(step, FittedSelection) and step.step.drop:
             offered.append(step.columns)
-            kept = (kept and kept.difference(step.columns)).union(step.selected)
+            kept = kept.difference(step.columns).union(step.selected)
     return in_any(offered), kept
 
 

@@ -255,16 +255,20 @@ class Store:
                 yield block, slots[places], places
 
     def surveyed(self, workers: Workers) -> "Store":
-        """With `finite` filled in, so that one pass over the data spares all later ones."""
-        finite = np.zeros(len(self), dtype=bool)
+        """With `finite` filled in, so that one pass over the data spares all later ones.
+
+        Columns that are known to be finite are not looked at again.
+        """
+        finite = np.zeros(len(self), dtype=bool) if self.finite is None else self.finite.copy()
+        unknown = (~finite).nonzero()[0]
 
         def survey(block: Block, slots: Ints, places: Ints) -> None:
             def check(span: slice) -> None:
-                finite[places[span]] = block.is_finite(slots[span])
+                finite[unknown[places[span]]] = block.is_finite(slots[span])
 
             workers.over_columns(check, self.n_rows // 4, len(slots))
 
-        for part in self.by_block():
+        for part in self.by_block(unknown):
             survey(*part)
         return Store(self.blocks, self.owners, self.slots, self.n_rows, finite)
 

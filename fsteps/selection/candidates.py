@@ -68,8 +68,7 @@ class Candidates(Dataset):
                 f'alone. Set it aside with update_role({ids[0]!r}, role="id"), or convert it if it holds '
                 "numbers or dates."
             )
-        if not store.is_finite():  # Columns that an earlier step wrote are not yet known to be.
-            store = store.surveyed(table.workers)
+        store = store.surveyed(table.workers)  # For the codes, and what earlier steps wrote.
         data = replace(
             self, store=store, n_levels=n_levels, names=names, levels=levels, offered=columns
         )
@@ -159,8 +158,7 @@ def _coded(table: Table, names: Sequence[Name]) -> tuple[Store, dict[Name, Level
         else found
         for place, own, found in zip(places.tolist(), declared.levels, block.levels, strict=True)
     }
-    coded = Store.of(block, len(table)).surveyed(table.workers)
-    return store.with_block(coded, places), levels, n_levels
+    return store.with_block(block, places), levels, n_levels
 
 
 def _is_reversed(declared: Levels, observed: tuple[Any, ...]) -> bool:

@@ -139,7 +139,7 @@ class Counts:
         # Wilson and Hilferty's quantile of the gamma distribution with those moments.
         spread = np.minimum(np.sqrt(variance) / (3 * nonzero(mean)), 1)
         root = 1 - spread**2 - NormalDist().inv_cdf(level) * spread
-        limit = mean * root**2 * root
+        limit = mean * root**2 * root  # NumPy is slow to raise to the power of 3.
         return figures[0] - mean, np.maximum(limit - mean, 0) + 1e-12
 
     def entropies(self, columns: Ints | None = None) -> Floats:

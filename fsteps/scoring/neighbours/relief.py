@@ -12,7 +12,7 @@ from fsteps.scoring.neighbours.search import Distances, Nearest, Space
 
 def relief(data: Dataset, sample: Ints, neighbors: int, squared: bool, robust: bool) -> Floats:
     space = Space(data, squared, robust)
-    starts = np.bincount(sample, minlength=data.n_rows)[space.order] > 0
+    starts = np.isin(space.order, sample)
     # Without hits to set against them, misses favour whichever column varies most.
     if robust and data.n_classes:
         firsts = space.units[space.class_starts[:-1]]

@@ -105,9 +105,8 @@ class Space:
     ) -> Floats:
         """Each column's weighted sum of differences over pairs of rows."""
         n_rows, n_columns = self.z.shape
-        if (
-            n_rows <= _BLOCK < n_columns
-        ):  # All pairs come at once, and many of them both ways round.
+        # All pairs then come at once, and many of them both ways round.
+        if n_rows <= _BLOCK < n_columns:
             keys = np.minimum(left, right) * n_rows + np.maximum(left, right)
             (found,) = (merged := np.bincount(keys, weights)).nonzero()
             (left, right), weights = np.divmod(found, n_rows), merged[found]

@@ -88,12 +88,11 @@ class NullModel:
         return codes, (np.bincount(codes, values) / np.bincount(codes))[None]
 
     def chances(self, observed: Bools) -> Floats:
-        """How likely each of those outcomes is, for each of some rows; or once, if for all alike."""
+        """How likely each of those outcomes is, for each of some rows."""
         codes, values = self.outcomes
         strata = self.strata[observed]
         counts = cross_table(strata, codes[observed], strata.max() + 1, values.shape[1])
-        shares = counts / nonzero(counts.sum(axis=1, keepdims=True))
-        return shares[strata] if len(shares) > 1 else shares
+        return np.asarray((counts / nonzero(counts.sum(axis=1, keepdims=True)))[strata])
 
     @cached_property
     def _target_left(self) -> Floats:
